@@ -191,10 +191,9 @@ def bench_job() -> list[bool]:
     single, few, many = results.values()
     rank = simulated_job(64) / "rank0.json.gz"
     summary = subprocess.check_output([sys.executable, "-c", SUMMARY, rank], text=True)
-    print(
-        f"  a rank is {text_mb(rank):.1f} MB of JSON, and its summary {int(summary) / 1e3:.0f} kB"
-    )
-    slowdown = many.median / (1024 * text_mb(rank)) / (single.median / text_mb(scaled(10)))
+    rank_mb = text_mb(rank)
+    print(f"  a rank is {rank_mb:.1f} MB of JSON, and its summary {int(summary) / 1e3:.0f} kB")
+    slowdown = many.median / (1024 * rank_mb) / (single.median / text_mb(scaled(10)))
     subprocess.check_call(report(simulated_job(1024), "job.html"))
     return [
         *check_page(WORK / "job.html"),

@@ -2,6 +2,7 @@
 
 #include "analyze/device_identity.h"
 #include "analyze/diagnose.h"
+#include "analyze/missing_work.h"
 #include "analyze/modelled_ops.h"
 #include "analyze/work_by_device.h"
 
@@ -36,7 +37,15 @@ const std::vector<EventId>& Analysis::modelled_ops() const {
 }
 
 const std::vector<Step>& Analysis::steps() const {
-  return steps_.get([&] { return find_steps(linked_, options_.step_annotation); });
+  return steps_.get([&] { return find_steps(linked_, options_.step_annotation, lone_launches()); });
+}
+
+const std::optional<Step>& Analysis::whole() const {
+  return whole_.get([&] { return whole_trace(linked_); });
+}
+
+const std::vector<EventId>& Analysis::lone_launches() const {
+  return lone_launches_.get([&] { return launches_without_work(linked_); });
 }
 
 Analysis::Once<std::shared_ptr<const void>>& Analysis::slot_for(std::type_index type) const {

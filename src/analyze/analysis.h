@@ -70,6 +70,10 @@ class Analysis {
 
   // Those that annotations name.
   const std::vector<Step>& steps() const;
+  // The whole trace as a step; nothing if it holds no op, call or work.
+  const std::optional<Step>& whole() const;
+  // The launches whose work is missing.
+  const std::vector<EventId>& lone_launches() const;
 
   const Health& health() const;
 
@@ -111,6 +115,8 @@ class Analysis {
   mutable Once<Attribution> attributions_[2][2];  // By AttributionRules.
   mutable Once<std::vector<EventId>> modelled_ops_;
   mutable Once<std::vector<Step>> steps_;
+  mutable Once<std::optional<Step>> whole_;
+  mutable Once<std::vector<EventId>> lone_launches_;
   mutable Once<std::vector<const DeviceSpec*>> specs_;  // By thread.
   mutable Once<Health> health_;
   mutable std::mutex slots_mutex_;

@@ -44,6 +44,10 @@ struct Attribution {
   std::vector<OpInputs> inputs{OpInputs{}};  // Distinct; the first stands for none.
   std::vector<std::unique_ptr<const Cost>> costs;
   Nanos device_time = 0;
+
+  // Of a position in LinkedTrace::work that is not left out.
+  const Owner& owner_of(size_t work) const { return owners[owner_of_work[work]]; }
+  std::string_view name_of_owner(size_t work) const { return names[owner_of(work).name]; }
 };
 
 struct AttributionRules {

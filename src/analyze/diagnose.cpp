@@ -6,7 +6,6 @@
 #include <tuple>
 #include <utility>
 
-#include "analyze/missing_work.h"
 #include "base/text.h"
 #include "model/problems.h"
 
@@ -149,8 +148,7 @@ Health diagnose(const Analysis& analysis) {
   health.add(problems::kStrayTime, find_stray_work(analysis));
   health.add(problems::kWorkBeforeLaunch, find_work_before_launch(analysis));
   health.add(problems::kUnfinishedSpan, {count_unfinished_spans(linked.trace)});
-  health.add(problems::kLaunchWithoutWork,
-             {static_cast<int64_t>(launches_without_work(linked).size())});
+  health.add(problems::kLaunchWithoutWork, {std::ssize(analysis.lone_launches())});
   health.add(problems::kNoLaunch, tally_work(analysis, [](const Work& work, WorkClass) {
                return work.link == Link::none;
              }));

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "analyze/missing_work.h"
 #include "base/decimal.h"
 #include "base/error.h"
 #include "model/event_copy.h"
@@ -12,8 +11,6 @@
 
 namespace kinetrace {
 namespace {
-
-bool is_call(Role role) { return role == Role::op || role == Role::api_call; }
 
 // Of "name#12", or -1 of the name alone.
 std::optional<int64_t> number_in(std::string_view name, std::string_view annotation) {
@@ -51,7 +48,8 @@ std::vector<bool> spans_within(const LinkedTrace& linked, Nanos from, Nanos to) 
 
 }  // namespace
 
-std::vector<Step> find_steps(const LinkedTrace& linked, std::string_view annotation) {
+std::vector<Step> find_steps(const LinkedTrace& linked, std::string_view annotation,
+                             std::span<const EventId> lone_launches) {
   const Trace& trace = linked.trace;
   const Events& spans = trace.spans;
   PerString<std::optional<int64_t>> numbers;
@@ -79,13 +77,13 @@ std::vector<Step> find_steps(const LinkedTrace& linked, std::string_view annotat
   uint32_t current = kNoStep;
   for (const EventId span : linked.calls.preorder) {
     const Nanos start = spans.start[span];
-    if (!is_call(spans.role[span]) ||
+    if (!is_op_or_call(spans.role[span]) ||
         (current != kNoStep && start >= steps[current].start && start < steps[current].end))
       continue;
     current = step_at(steps, start);
     if (current != kNoStep) steps[current].is_empty = false;
   }
-  for (const EventId launch : launches_without_work(linked))
+  for (const EventId launch : lone_launches)
     if (const uint32_t step = step_at(steps, spans.start[launch]); step != kNoStep)
       steps[step].is_complete = false;
   if (trace.health.count(problems::kTruncated) > 0) mark_cut_off(linked, steps);
@@ -102,7 +100,8 @@ std::optional<Step> whole_trace(const LinkedTrace& linked) {
   const Events& spans = linked.trace.spans;
   Step whole{.number = {}, .start = INT64_MAX, .end = INT64_MIN};
   for (EventId span = 0; span < spans.size(); ++span) {
-    if (!spans.is_timed(span) || !(is_call(spans.role[span]) || spans.role[span] == Role::work))
+    if (!spans.is_timed(span) ||
+        !(is_op_or_call(spans.role[span]) || spans.role[span] == Role::work))
       continue;
     whole.start = std::min(whole.start, spans.start[span]);
     whole.end = std::max(whole.end, spans.end(span));
@@ -128,7 +127,7 @@ StepRange parse_step_range(const std::string& text) {
 
 Trace narrowed_to_steps(Trace trace, StepRange range, std::string_view annotation) {
   LinkedTrace linked(std::move(trace));
-  std::vector<Step> steps = find_steps(linked, annotation);
+  std::vector<Step> steps = find_steps(linked, annotation, /*lone_launches=*/{});
   if (steps.empty())
     throw NoSuchSteps(
         linked.trace.source, "it has no steps to choose from",

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,7 +25,9 @@ struct Step {
 constexpr uint32_t kNoStep = UINT32_MAX;
 
 // In order, and not overlapping. `annotation` names them; by default they are ProfilerStep#N.
-std::vector<Step> find_steps(const LinkedTrace& linked, std::string_view annotation);
+// One that holds any of `lone_launches` is incomplete.
+std::vector<Step> find_steps(const LinkedTrace& linked, std::string_view annotation,
+                             std::span<const EventId> lone_launches);
 
 // The position of the step that holds `time`.
 uint32_t step_at(const std::vector<Step>& steps, Nanos time);

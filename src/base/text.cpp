@@ -60,6 +60,11 @@ std::string valid_utf8(std::string_view text) {
   return valid;
 }
 
+std::string shortened(std::string_view text, size_t most_bytes) {
+  return text.size() > most_bytes ? valid_utf8(text.substr(0, most_bytes)) + "…"
+                                  : std::string(text);
+}
+
 std::string suggestion(std::string_view typed, std::span<const std::string> candidates) {
   const std::string lower = to_lower(typed);
   std::string nearest;

@@ -26,6 +26,9 @@ std::string to_lower(std::string_view text);
 // `text` with U+FFFD in place of each sequence that is not UTF-8.
 std::string valid_utf8(std::string_view text);
 
+// At most `most_bytes` of `text`, and "…" if there is more.
+std::string shortened(std::string_view text, size_t most_bytes);
+
 // " Did you mean 'x'?" with the candidate nearest to `typed`; empty if none is near.
 std::string suggestion(std::string_view typed, std::span<const std::string> candidates);
 

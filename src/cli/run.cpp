@@ -253,7 +253,7 @@ int run_tables(const Arguments& arguments) {
   if (!arguments.table.empty()) {
     std::erase_if(schemas,
                   [&](const TableSchema* schema) { return schema->name != arguments.table; });
-    if (schemas.empty()) table_named(arguments.table);
+    if (schemas.empty()) table_named(arguments.table);  // It throws, with the nearest name.
   }
   print(arguments.format == "markdown"
             ? reference_markdown(schemas)

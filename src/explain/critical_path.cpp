@@ -25,9 +25,8 @@ RunGraph::Node walk_back(const Analysis& analysis, RunGraph::Node node,
       });
       for (; !pieces.empty(); pieces.pop_back()) visit(pieces.back());
     } else if (edge.cause == Cause::work) {
-      visit({owners.names[owners.owners[owners.owner_of_work[edge.subject]].name],
-             class_name(analysis.work_classes()[edge.subject]), from, to,
-             analysis.linked().work[edge.subject].span});
+      visit({owners.name_of_owner(edge.subject), class_name(analysis.work_classes()[edge.subject]),
+             from, to, analysis.linked().work[edge.subject].span});
     } else if (edge.cause == Cause::order) {
       visit({"[waiting for another thread]", "unknown", from, to, kNoEvent});
     } else if (edge.cause == Cause::unrecorded || to - from > kLongestLatency) {

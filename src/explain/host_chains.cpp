@@ -21,8 +21,6 @@ Kind kind_named(std::string_view name) {
              : Kind::other;
 }
 
-bool is_activity(Role role) { return role == Role::op || role == Role::api_call; }
-
 }  // namespace
 
 HostChains::HostChains(const Analysis& analysis, RunGraph& graph)
@@ -39,7 +37,7 @@ HostChains::HostChains(const Analysis& analysis, RunGraph& graph)
     if (kind == Kind::collective) collectives_.push_back(span);
     if (is_inside) continue;
     if (linked_.calls.parent[span] == kNoEvent) roots_.push_back(span);
-    if (!is_activity(spans_.role[span]) || kind == Kind::collective) continue;
+    if (!is_op_or_call(spans_.role[span]) || kind == Kind::collective) continue;
     outermost.push_back(span);
     if (kind == Kind::backward) backward_ops_.push_back(span);
     // A thread that only polls the runtime has many calls, and does not run the program.

@@ -41,8 +41,7 @@ class Judge {
 
  private:
   std::string_view name_of_work_ending(RunGraph::Node node) const {
-    const Attribution& owners = analysis_.owners_of_all_work();
-    return owners.names[owners.owners[owners.owner_of_work[graph_.binding(node).subject]].name];
+    return analysis_.owners_of_all_work().name_of_owner(graph_.binding(node).subject);
   }
 
   // Goes back from the launch to the gap's beginning. A wait on the way is the cause if, without

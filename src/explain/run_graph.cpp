@@ -74,7 +74,7 @@ Nanos RunGraph::after_collectives(Nanos from, Nanos to) const {
 RunGraph::RunGraph(const Analysis& analysis) {
   const LinkedTrace& linked = analysis.linked();
   const Events& spans = linked.trace.spans;
-  const std::optional<Step> whole = whole_trace(linked);
+  const std::optional<Step>& whole = analysis.whole();
   time.push_back(0);
   first_edge.assign(2, 0);
   if (!whole) return;
@@ -93,9 +93,7 @@ RunGraph::RunGraph(const Analysis& analysis) {
   host_end = whole->start;
   ThreadId last_thread = host.main_thread();
   for (const EventId span : linked.calls.preorder) {
-    if ((spans.role[span] != Role::op && spans.role[span] != Role::api_call) ||
-        spans.end(span) <= host_end)
-      continue;
+    if (!is_op_or_call(spans.role[span]) || spans.end(span) <= host_end) continue;
     host_end = spans.end(span);
     last_thread = spans.thread[span];
   }

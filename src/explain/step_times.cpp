@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "analyze/missing_work.h"
-
 namespace kinetrace {
 namespace {
 
 bool is_sound(const Step& step) { return step.is_complete && !step.is_empty && !step.is_cut_off; }
 
 std::vector<Step> whole_as_steps(const Analysis& analysis) {
-  const std::optional<Step> whole = whole_trace(analysis.linked());
+  const std::optional<Step>& whole = analysis.whole();
   return whole ? std::vector{*whole} : std::vector<Step>();
 }
 
@@ -35,7 +33,7 @@ StepTimes::StepTimes(const Analysis& analysis)
 ListedSteps::ListedSteps(const Analysis& analysis)
     : times(analysis, analysis.steps().empty() ? whole_as_steps(analysis) : analysis.steps()) {
   if (analysis.steps().empty() && !times.steps.empty())
-    times.steps[0].is_complete = launches_without_work(analysis.linked()).empty();
+    times.steps[0].is_complete = analysis.lone_launches().empty();
 }
 
 StepTimes::StepTimes(const Analysis& analysis, std::vector<Step> chosen)

@@ -99,7 +99,7 @@ int64_t Scenario::apply(const WhatIf& change) {
   int64_t matches = 0;
   for (uint32_t index = 0; index < linked.work.size() && !is_for_host; ++index) {
     const Work& work = linked.work[index];
-    const Owner& owner = owners.owners[owners.owner_of_work[index]];
+    const Owner& owner = owners.owner_of(index);
     const EventId around = work.origin() != kNoEvent ? holder[work.origin()] : kNoEvent;
     const bool has_name = is_named.get(spans.name[work.span], [&] {
       return spans.name[work.span] == name ||

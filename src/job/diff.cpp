@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "analyze/health_rows.h"
 #include "analyze/owner_groups.h"
 #include "job/registry.h"
+#include "model/step_rows.h"
 
 namespace kinetrace {
 namespace {
@@ -75,21 +77,18 @@ class Side {
  public:
   Side(const Report& report, bool is_by_step, std::string_view by_step,
        std::string_view time_column) {
-    const Table& steps = report.table("steps");
-    std::map<std::pair<int64_t, int64_t>, bool> counts;
-    for (size_t row = 0; row < steps.row_count(); ++row) {
-      const int64_t rank = steps["rank"].integer(row);
-      const Nanos elapsed = steps["elapsed_ns"].integer(row);
-      if (!is_by_step) {
-        times.by_step[0] += static_cast<double>(elapsed);
-      } else if (!steps["step"].is_null(row) && steps["in_averages"].boolean(row)) {
-        const int64_t step = steps["step"].integer(row);
-        counts[{rank, step}] = true;
+    std::set<std::pair<int64_t, int64_t>> counts;
+    if (is_by_step) {
+      for (const auto& [rank, step, elapsed] : steps_in_averages(report)) {
+        counts.emplace(rank, step);
         times.by_step[step] += static_cast<double>(elapsed);
         ++ranks_in_[step];
       }
+    } else {
+      for (const Nanos elapsed : report.table("steps")["elapsed_ns"].words())
+        times.by_step[0] += static_cast<double>(elapsed);
+      ranks_in_[0] = static_cast<double>(report.inputs.size());
     }
-    if (!is_by_step) ranks_in_[0] = static_cast<double>(report.inputs.size());
     const Table& ops = report.table(by_step);
     for (size_t row = 0; row < ops.row_count(); ++row) {
       const int64_t step = is_by_step ? ops["step"].integer(row) : 0;
@@ -192,12 +191,7 @@ const TableSchema kDiffHostSchema{
 const TableSchema kDiffSummarySchema{"diff_summary", "From `kinetrace diff`: the totals.",
                                      kSummaryColumns};
 
-bool has_steps(const Report& report) {
-  const Table& steps = report.table("steps");
-  for (size_t row = 0; row < steps.row_count(); ++row)
-    if (!steps["step"].is_null(row) && steps["in_averages"].boolean(row)) return true;
-  return false;
-}
+bool has_steps(const Report& report) { return !steps_in_averages(report).empty(); }
 
 Report compare(const Report& base_report, const Report& new_report) {
   const bool is_by_step = has_steps(base_report) && has_steps(new_report);

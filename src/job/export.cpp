@@ -105,9 +105,7 @@ class TimelineFile {
         pids[row.pid] = is_job_ ? std::to_string(++last_pid_) : label_json(row.pid);
     EventWriter writer(trace, out_,
                        {[&](Nanos time) { return time - shift; },
-                        [&](IdArg arg, uint64_t id) {
-                          return id != 0 && is_linking_id(arg) ? id + id_shift_ : id;
-                        },
+                        [&](IdArg arg, uint64_t id) { return shifted_id(arg, id, id_shift_); },
                         [&](const RowLabel& pid) { return pids[pid]; }});
     write_row_names(trace, writer);
     for (EventId span = 0; span < trace.spans.size(); ++span) {
@@ -265,15 +263,11 @@ Report export_timeline(const std::vector<std::string>& files, const std::string&
   plan.needs_paths = marks_path;
   ReportBuilder builder(plan);
   JobFile only;
-  size_t traces = 0;
-  for_each_job_file(files, options, [&](size_t position, JobFile file) {
-    auto summary = std::make_shared<FileSummary>(summarize(file, plan, files.size() > 1));
-    if (files.size() == 1) only = std::move(file);
-    return [&, position, summary] {
-      traces += summary->ranks.size();
-      builder.add(position, std::move(*summary));
-    };
+  for_each_job_file(files, options, [&](size_t position, const JobFile& file) {
+    if (files.size() == 1) only = file;
+    return builder.prepare(position, file, files.size() > 1);
   });
+  const size_t traces = builder.trace_count();
   Layout layout;
   Report report = std::move(builder).finish(
       [&](const Job& job) { layout = layout_of(job, traces, marks_path); });

@@ -28,6 +28,11 @@ void ReportBuilder::add(size_t position, FileSummary summary) {
   if (summary.ranks.empty()) left_out_.emplace(position, std::move(summary));
 }
 
+std::function<void()> ReportBuilder::prepare(size_t position, const JobFile& file, bool is_job) {
+  auto summary = std::make_shared<FileSummary>(summarize(file, plan_, is_job));
+  return [this, position, summary] { add(position, std::move(*summary)); };
+}
+
 void ReportBuilder::put_rows_in_order() {
   const auto key = [](const Added& one) {
     return std::tuple(one.input.rank, one.outline.windows[0].first, one.input.position);
@@ -95,8 +100,7 @@ Report make_report(const std::vector<std::string>& files,
                    std::span<const TableDefinition* const> tables, const JobOptions& options) {
   ReportBuilder builder(tables);
   for_each_job_file(files, options, [&](size_t position, const JobFile& file) {
-    auto summary = std::make_shared<FileSummary>(summarize(file, builder.plan(), files.size() > 1));
-    return [&builder, position, summary] { builder.add(position, std::move(*summary)); };
+    return builder.prepare(position, file, files.size() > 1);
   });
   return std::move(builder).finish();
 }

@@ -22,6 +22,9 @@ class ReportBuilder {
   // `position` is the file's in the job.
   void add(size_t position, FileSummary summary);
 
+  // Summarizes a file, on any thread. The result adds it, and is for one thread at a time.
+  std::function<void()> prepare(size_t position, const JobFile& file, bool is_job);
+  size_t trace_count() const { return added_.size(); }
   // The rows are in order of rank. If no file was usable, it throws the first one's Error.
   // `with_job` gets to see the ranks side by side; their Window::input counts the traces as added.
   Report finish(const std::function<void(const Job&)>& with_job = {}) &&;

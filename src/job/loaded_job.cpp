@@ -15,22 +15,16 @@ LoadedJob::LoadedJob(const std::vector<std::string>& files, const JobOptions& op
       ranks_.insert(ranks_.end(), files_[position].ranks.begin(), files_[position].ranks.end());
     };
   });
-  if (ranks_.empty()) report({});
-  if (ranks_.size() == 1) return;
-  std::map<const Analysis*, Nanos> starts;
-  for (const auto& rank : ranks_)
-    starts[rank.get()] = whole_trace(rank->linked()).value_or(Step()).start;
-  std::ranges::stable_sort(ranks_, {}, [&](const auto& rank) {
-    return std::pair(rank->trace().rank, starts[rank.get()]);
+  if (ranks_.empty()) report({});  // It throws the most telling of the files' errors.
+  std::ranges::stable_sort(ranks_, {}, [](const auto& rank) {
+    return std::pair(rank->trace().rank, rank->whole().value_or(Step()).start);
   });
 }
 
 Report LoadedJob::report(std::span<const TableDefinition* const> tables) const {
   ReportBuilder builder(tables);
   for_each_in_turn(files_.size(), files_.size(), [&](size_t position) {
-    auto summary = std::make_shared<FileSummary>(
-        summarize(files_[position], builder.plan(), files_.size() > 1));
-    return [&builder, position, summary] { builder.add(position, std::move(*summary)); };
+    return builder.prepare(position, files_[position], files_.size() > 1);
   });
   return std::move(builder).finish();
 }

@@ -90,7 +90,7 @@ void close_until_one_holds(const Span& span, std::vector<Span>& open, const Colu
     crosses = true;
     crosses_op |= roles[open.back().id] == Role::op;
   }
-  const bool is_call = roles[span.id] == Role::op || roles[span.id] == Role::api_call;
+  const bool is_call = is_op_or_call(roles[span.id]);
   if (crosses) ++(crosses_op && is_call ? tree.crossing_ops : tree.crossing_ranges);
 }
 
@@ -127,9 +127,7 @@ CallTree nest_host_spans(const Trace& trace) {
 }
 
 CallTree nest_ops_and_calls(const Trace& trace) {
-  return nest(trace, spans_by_thread(trace, [](Role role) {
-                return role == Role::op || role == Role::api_call;
-              }));
+  return nest(trace, spans_by_thread(trace, [](Role role) { return is_op_or_call(role); }));
 }
 
 CallTree nest_python_frames(const Trace& trace) {

@@ -54,6 +54,8 @@ enum class Role : uint8_t {
   other,        // Bookkeeping, or of a category that we do not know.
 };
 
+constexpr bool is_op_or_call(Role role) { return role == Role::op || role == Role::api_call; }
+
 // Today's spelling of `cat`.
 std::string_view category_name(ActivityType type);
 

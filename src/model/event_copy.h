@@ -12,7 +12,11 @@ constexpr bool is_linking_id(IdArg arg) {
          arg == IdArg::awaited_correlation;
 }
 
-// `id_shift` is added to its linking ids, but for 0, which means none.
+// Only linking ids move, and not 0, which means none.
+constexpr uint64_t shifted_id(IdArg arg, uint64_t id, uint64_t shift) {
+  return id != 0 && is_linking_id(arg) ? id + shift : id;
+}
+
 inline void copy_event(const Events& from, EventId event, Events& to, uint64_t id_shift = 0) {
   to.start.push_back(from.start[event]);
   to.duration.push_back(from.duration[event]);
@@ -29,7 +33,7 @@ inline void copy_event(const Events& from, EventId event, Events& to, uint64_t i
     const auto arg = static_cast<IdArg>(index);
     if (const auto value = from.ids.get(event, arg)) {
       present |= bit_of(arg);
-      values[count++] = *value + (*value != 0 && is_linking_id(arg) ? id_shift : 0);
+      values[count++] = shifted_id(arg, *value, id_shift);
     }
   }
   to.ids.push_back(present, values.data());

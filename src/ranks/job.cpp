@@ -97,8 +97,7 @@ void check_for_missing(const std::vector<RankOutline>& ranks, int64_t unreadable
 }
 
 void check_for_missing_windows(const std::vector<RankOutline>& ranks, Health& health) {
-  size_t most = 0;
-  for (const RankOutline& rank : ranks) most = std::max(most, rank.windows.size());
+  const size_t most = most_windows(ranks);
   for (const RankOutline& rank : ranks)
     if (rank.windows.size() < most)
       health.add(problems::kMissingWindow, {.detail = fmt::format("rank {} has {} of {}", rank.rank,

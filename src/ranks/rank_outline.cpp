@@ -44,7 +44,7 @@ class ShareSums {
 Window window_of(const Analysis& analysis, StringPool& strings) {
   const Trace& trace = analysis.trace();
   Window window;
-  if (const std::optional<Step> whole = whole_trace(analysis.linked()))
+  if (const std::optional<Step>& whole = analysis.whole())
     window = {.is_empty = false, .first = whole->start, .last = whole->end};
   const JsonObject distributed(trace.metadata_json("distributedInfo"));
   window.world_size = to_integer(parse_quotable_decimal(distributed["world_size"], 0));
@@ -149,8 +149,8 @@ void add_activity(const Analysis& analysis, ShareSums& sums, RankOutline& outlin
   const std::vector<Work>& work = analysis.linked().work;
   for (uint32_t index = 0; index < work.size(); ++index)
     if (times.counts_work(index))
-      sums.add(owners.names[owners.owners[owners.owner_of_work[index]].name],
-               class_name(analysis.work_classes()[index]), trace.spans.duration[work[index].span]);
+      sums.add(owners.name_of_owner(index), class_name(analysis.work_classes()[index]),
+               trace.spans.duration[work[index].span]);
   sums.move_to(outline.activity);
 }
 
@@ -197,10 +197,16 @@ int64_t RankOutline::steps() const {
   return count;
 }
 
-Nanos RankOutline::step_time() const {
+Nanos RankOutline::mean_step_time() const {
   Nanos total = 0;
   for (const Window& window : windows) total += window.step_time;
-  return total;
+  return total / std::max<int64_t>(steps(), 1);
+}
+
+size_t most_windows(std::span<const RankOutline> ranks) {
+  size_t most = 0;
+  for (const RankOutline& rank : ranks) most = std::max(most, rank.windows.size());
+  return most;
 }
 
 RankOutline outline_of(const Analysis& analysis, bool with_paths, StringPool& strings) {

@@ -111,8 +111,10 @@ struct RankOutline {
   }
   bool is_cut() const { return std::ranges::any_of(windows, &Window::is_cut); }
   int64_t steps() const;
-  Nanos step_time() const;  // Of all of them.
+  Nanos mean_step_time() const;
 };
+
+size_t most_windows(std::span<const RankOutline> ranks);
 
 // Without `with_paths` it has no legs and no activity.
 RankOutline outline_of(const Analysis& analysis, bool with_paths, StringPool& strings);

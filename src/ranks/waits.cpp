@@ -103,10 +103,6 @@ void judge_arrivals(const Job& job, const Matching::Collective& collective,
   }
 }
 
-Nanos mean_step_time(const RankOutline& rank) {
-  return rank.step_time() / std::max<int64_t>(rank.steps(), 1);
-}
-
 }  // namespace
 
 std::vector<RankWaits> find_waits(const Job& job) {
@@ -128,8 +124,9 @@ std::vector<RankWaits> find_waits(const Job& job) {
   }
   const auto whole = std::ranges::find(job.ranks, false, &RankOutline::is_cut);
   for (size_t rank = 0; rank < waits.size(); ++rank) {
-    waits[rank].step_time = mean_step_time(
-        job.ranks[rank].is_cut() && whole != job.ranks.end() ? *whole : job.ranks[rank]);
+    const RankOutline& timed =
+        job.ranks[rank].is_cut() && whole != job.ranks.end() ? *whole : job.ranks[rank];
+    waits[rank].step_time = timed.mean_step_time();
     punctuality[rank].judge(waits[rank]);
     waits[rank].is_straggler &= job.health.count(problems::kDifferentJobs) == 0;
   }

@@ -135,9 +135,7 @@ class KernelSheets {
 
  private:
   const Work& work(uint32_t index) const { return analysis_.linked().work[index]; }
-  const Owner& owner_of(uint32_t index) const {
-    return owners_.owners[owners_.owner_of_work[index]];
-  }
+  const Owner& owner_of(uint32_t index) const { return owners_.owner_of(index); }
   double duration_of(uint32_t index) const {
     return micros(trace_.spans.duration[work(index).span]);
   }

@@ -103,9 +103,7 @@ class PageData {
   }
 
   void add_text(std::string_view text) {
-    append_json_string(out_, text.size() <= limits_.text_bytes
-                                 ? std::string(text)
-                                 : valid_utf8(text.substr(0, limits_.text_bytes)) + "…");
+    append_json_string(out_, shortened(text, limits_.text_bytes));
   }
 
   // A page is passed around, so it does not tell where the files lay, or on which machines.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "model/step_rows.h"
 #include "write/summary_parts.h"
 #include "write/terminal_text.h"
 
@@ -41,17 +42,14 @@ void add_predictions(const Report& report, Screen& screen) {
 }  // namespace
 
 MeanStep mean_step_of(const Report& report) {
-  const Table& steps = report.table("steps");
+  const std::vector<StepRow> rows = steps_in_averages(report);
   std::set<int64_t> numbers;
   Nanos total = 0;
-  int64_t count = 0;
-  for (size_t row = 0; row < steps.row_count(); ++row) {
-    if (steps["step"].is_null(row) || !steps["in_averages"].boolean(row)) continue;
-    numbers.insert(steps["step"].integer(row));
-    total += steps["elapsed_ns"].integer(row);
-    ++count;
+  for (const StepRow& row : rows) {
+    numbers.insert(row.step);
+    total += row.elapsed;
   }
-  return {std::ssize(numbers), total / std::max<int64_t>(count, 1)};
+  return {std::ssize(numbers), total / std::max<int64_t>(std::ssize(rows), 1)};
 }
 
 // Of a job, each kind once, from the rank where it saves most. Only the first is spelled out.

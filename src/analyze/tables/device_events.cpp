@@ -30,7 +30,7 @@ void fill(const Analysis& analysis, Table& table) {
     const Work& work = analysis.linked().work[index];
     const bool is_left_out = kept.owner_of_work[index] == Attribution::kLeftOut;
     const Attribution& owners = is_left_out ? all : kept;
-    const Owner& owner = owners.owners[owners.owner_of_work[index]];
+    const Owner& owner = owners.owner_of(index);
     table.add_row(trace.rank, work.span, PooledText{&trace.names, trace.spans.name[work.span]},
                   device_number(trace.thread_of(work.span).pid), stream_of(trace, work.span),
                   trace.spans.start[work.span], trace.spans.duration[work.span],

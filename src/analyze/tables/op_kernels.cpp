@@ -26,7 +26,7 @@ void fill(const Analysis& analysis, Table& table) {
   absl::flat_hash_map<Key, TimeStats> sums;
   for (size_t index = 0; index < owners.owner_of_work.size(); ++index) {
     if (owners.owner_of_work[index] == Attribution::kLeftOut) continue;
-    const Owner& owner = owners.owners[owners.owner_of_work[index]];
+    const Owner& owner = owners.owner_of(index);
     const EventId span = analysis.linked().work[index].span;
     sums[{owner.name, owner.is_synthetic(), trace.spans.name[span]}].add(
         trace.spans.duration[span]);

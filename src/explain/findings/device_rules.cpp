@@ -73,8 +73,7 @@ std::optional<Finding> exposed_communication(const Subject& subject) {
   }
   const BusyTime busy(analysis, counted);
   const Nanos exposed = busy.all_but_copies - busy.compute;
-  const std::optional<Nanos> saving =
-      subject.is_worth_trying(exposed) ? subject.saving_of(scenario) : std::nullopt;
+  const std::optional<Nanos> saving = subject.saving_of(scenario, exposed);
   if (!saving) return std::nullopt;
   return Finding{
       "exposed_communication", "Communication is not hidden behind compute",
@@ -146,14 +145,13 @@ std::optional<std::pair<Nanos, std::string>> mending(const Subject& subject, Fau
   Tally ops;
   for (uint32_t index = 0; index < owners.owner_of_work.size() && !rows.empty(); ++index) {
     if (owners.owner_of_work[index] == Attribution::kLeftOut) continue;
-    const Owner& owner = owners.owners[owners.owner_of_work[index]];
+    const Owner& owner = owners.owner_of(index);
     const auto row = rows.find({owner.name, owner.inputs});
     if (row == rows.end() || row->second.fault != fault) continue;
     scenario.scale_work(index, row->second.factor);
     if (subject.holds_work(index)) ops.add(row->second.label, subject.duration_of(index));
   }
-  const std::optional<Nanos> saving =
-      subject.is_worth_trying(ops.total) ? subject.saving_of(scenario) : std::nullopt;
+  const std::optional<Nanos> saving = subject.saving_of(scenario, ops.total);
   if (!saving) return std::nullopt;
   return std::pair(*saving, fmt::format("They take {}, most in {}.", subject.per_step(ops.total),
                                         ops.largest(subject)));
@@ -202,12 +200,11 @@ std::optional<Finding> fusable_kernels(const Subject& subject) {
   size_t longest = 0;
   const auto end_run = [&](std::vector<uint32_t>& run) {
     for (size_t at = 0; run.size() >= kLeastRun && at < run.size(); ++at) {
-      const Owner& owner = owners.owners[owners.owner_of_work[run[at]]];
       scenario.scale_work(run[at], kFusedDeviceFactor);
       if (linked.work[run[at]].link == Link::op)
         scenario.scale_span(linked.work[run[at]].op, kFusedHostFactor);
       if (!subject.holds_work(run[at])) continue;
-      small.add(owners.names[owner.name], subject.duration_of(run[at]));
+      small.add(owners.name_of_owner(run[at]), subject.duration_of(run[at]));
       longest = std::max(longest, run.size());
     }
     run.clear();
@@ -215,7 +212,7 @@ std::optional<Finding> fusable_kernels(const Subject& subject) {
   std::vector<std::vector<uint32_t>> runs(subject.trace.threads.size());
   for (uint32_t index = 0; index < linked.work.size(); ++index) {
     const EventId span = linked.work[index].span;
-    const std::string_view category = owners.owners[owners.owner_of_work[index]].category;
+    const std::string_view category = owners.owner_of(index).category;
     std::vector<uint32_t>& run = runs[subject.trace.spans.thread[span]];
     if (is_short_kernel(subject.trace, span) && (category == "elementwise" || category == "reduce"))
       run.push_back(index);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyze/owner_groups.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "explain/host_code.h"
@@ -112,10 +113,7 @@ int Subject::percent_of_steps(Nanos total) const {
                                       static_cast<double>(std::max<Nanos>(total_, 1))));
 }
 
-std::string quotable(std::string_view name) {
-  return name.size() > kLongestName ? valid_utf8(name.substr(0, kLongestName)) + "…"
-                                    : std::string(name);
-}
+std::string quotable(std::string_view name) { return shortened(name, kLongestName); }
 
 void Tally::add(std::string_view name, Nanos time) {
   auto entry = times_.find(name);
@@ -166,8 +164,12 @@ std::vector<Finding> find_findings(const Analysis& analysis) {
     std::ranges::copy(device_rules(), std::back_inserter(rules));
     std::vector<std::optional<Finding>> found(rules.size());
     for_each_in_parallel(rules.size(), [&](size_t index) { found[index] = rules[index](subject); });
-    for (std::optional<Finding>& finding : found)
-      if (finding) findings.push_back(std::move(*finding));
+    for (std::optional<Finding>& finding : found) {
+      if (!finding) continue;
+      if (finding->saving && !finding->saving_percent)
+        finding->saving_percent = percent_of(*finding->saving, subject.step_time());
+      findings.push_back(std::move(*finding));
+    }
   }
   std::ranges::stable_sort(findings, std::greater<>(), &Finding::saving);
   if (std::optional<Finding> doubt = find_doubt(analysis))

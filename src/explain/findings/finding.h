@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "explain/what_if.h"
+#include "model/table.h"
 
 namespace kinetrace {
 
@@ -14,7 +15,12 @@ struct Finding {
   std::string title;
   std::string evidence;
   std::string advice;
-  std::optional<Nanos> saving{};  // In a step.
+  std::optional<Nanos> saving{};           // In a step.
+  std::optional<double> saving_percent{};  // Of Subject::step_time(), unless the rule sets it.
+
+  void add_row_to(Table& findings, int64_t rank) const {
+    findings.add_row(rank, title, evidence, advice, saving, saving_percent, code);
+  }
 };
 
 // What the rules judge: the steps that count, without any that warm up.
@@ -31,6 +37,10 @@ class Subject {
 
   // Nothing if it is too little to tell the user about.
   std::optional<Nanos> saving_of(const Scenario& scenario) const;
+  // The same, with no prediction if even all the time `at_stake` would be too little.
+  std::optional<Nanos> saving_of(const Scenario& scenario, Nanos at_stake) const {
+    return is_worth_trying(at_stake) ? saving_of(scenario) : std::nullopt;
+  }
   bool is_worth_trying(Nanos total) const;
 
   Nanos in_a_step(Nanos total) const { return total / count_; }

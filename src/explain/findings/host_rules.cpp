@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "analyze/owner_groups.h"
 #include "base/text.h"
 #include "explain/findings/finding.h"
 #include "explain/idle_gaps.h"
@@ -54,12 +55,12 @@ struct SlowCalls {
   std::vector<EventId> allocator, one_off;
 };
 
-Tally idle_through(const Subject& subject, IdleCause cause) {
+Tally idle_for_host(const Subject& subject) {
   Tally idle;
   const std::vector<IdleGaps::Gap>& gaps = subject.analysis.shared<IdleGaps>().gaps;
   std::map<std::optional<int64_t>, Nanos> by_device;
   for (const IdleGaps::Gap& gap : gaps)
-    if (gap.cause == cause) by_device[gap.device] += gap.to - gap.from;
+    if (gap.cause == IdleCause::host) by_device[gap.device] += gap.to - gap.from;
   if (by_device.empty()) return idle;
   const auto worst = std::ranges::max_element(by_device, {}, [](const auto& entry) {
                        return entry.second;
@@ -74,7 +75,7 @@ Tally idle_through(const Subject& subject, IdleCause cause) {
     return told != told_elsewhere.end() && gap.to - gap.from >= told->second;
   };
   for (const IdleGaps::Gap& gap : gaps)
-    if (gap.device == worst && gap.cause == cause && !is_told(gap) &&
+    if (gap.device == worst && gap.cause == IdleCause::host && !is_told(gap) &&
         gap.kind == HostCode::Kind::other && subject.holds_work(gap.next_work))
       idle.add(gap.culprit, gap.to - gap.from);
   return idle;
@@ -82,7 +83,7 @@ Tally idle_through(const Subject& subject, IdleCause cause) {
 
 std::optional<Finding> held_back_by_host(const Subject& subject) {
   const Analysis& analysis = subject.analysis;
-  const Tally idle = idle_through(subject, IdleCause::host);
+  const Tally idle = idle_for_host(subject);
   if (subject.percent_of_steps(idle.total) < kLeastHostPercent) return std::nullopt;
   Scenario scenario(analysis);
   scenario.scale_host(0);
@@ -97,9 +98,9 @@ std::optional<Finding> held_back_by_host(const Subject& subject) {
   const std::optional<Nanos> saving = subject.saving_of(scenario);
   if (!saving) return std::nullopt;
 
-  Tally work;
+  TimeStats work;
   for (uint32_t index = 0; index < analysis.linked().work.size(); ++index)
-    if (subject.holds_work(index)) work.add("", subject.duration_of(index));
+    if (subject.holds_work(index)) work.add(subject.duration_of(index));
   const bool has_long_gaps = idle.total / idle.count > kMillisecond;
   return Finding{
       "host_bound",
@@ -155,16 +156,21 @@ std::optional<Finding> long_host_code(const Subject& subject) {
       saving};
 }
 
+// Makes one kind of host code take no time, and gives what it took in the steps.
+Tally take_out(HostCode::Kind kind, const Subject& subject, Scenario& scenario) {
+  Tally taken;
+  subject.analysis.shared<HostCode>().for_each_of(
+      kind, [&](ThreadId thread, EventId span, Nanos from, Nanos to) {
+        scenario.scale_host(thread, from, to, 0);
+        if (subject.holds_time(from)) taken.add(subject.trace.name_of(span), to - from);
+      });
+  return taken;
+}
+
 std::optional<Finding> waiting_for_data(const Subject& subject) {
   Scenario scenario(subject.analysis);
-  Tally loading;
-  subject.analysis.shared<HostCode>().for_each_of(
-      HostCode::Kind::data_loading, [&](ThreadId thread, EventId span, Nanos from, Nanos to) {
-        scenario.scale_host(thread, from, to, 0);
-        if (subject.holds_time(from)) loading.add(subject.trace.name_of(span), to - from);
-      });
-  const std::optional<Nanos> saving =
-      subject.is_worth_trying(loading.total) ? subject.saving_of(scenario) : std::nullopt;
+  const Tally loading = take_out(HostCode::Kind::data_loading, subject, scenario);
+  const std::optional<Nanos> saving = subject.saving_of(scenario, loading.total);
   if (!saving) return std::nullopt;
   const bool has_no_workers = contains(loading.first().first, "SingleProcess");
   return Finding{
@@ -192,8 +198,7 @@ std::optional<Finding> blocking_syncs(const Subject& subject) {
     if (subject.holds_time(wait.from) && wait.to > wait.from)
       blocked.add(subject.trace.name_of(op), wait.to - wait.from);
   }
-  const std::optional<Nanos> saving =
-      subject.is_worth_trying(blocked.total) ? subject.saving_of(scenario) : std::nullopt;
+  const std::optional<Nanos> saving = subject.saving_of(scenario, blocked.total);
   if (!saving) return std::nullopt;
   return Finding{
       "blocking_sync", "The host stops to wait for the device, which then runs dry",
@@ -269,22 +274,18 @@ std::optional<Finding> warm_up(const Subject& subject) {
         "{}Calls that usually take microseconds are slow, as when they load or compile: {}.",
         evidence.empty() ? "" : " ", calls.largest(subject));
   if (evidence.empty()) return std::nullopt;
-  const Nanos saving = steps.mean(steps.stretches) - steps.mean(scenario.predict());
+  const Nanos measured = steps.mean(steps.stretches);
+  const Nanos saving = measured - steps.mean(scenario.predict());
   if (!subject.is_worth_trying(saving * steps.counted)) return std::nullopt;
   return Finding{"warm_up", "The trace holds a one-off warm-up, which a long run pays only once",
-                 evidence, advice, saving};
+                 evidence,  advice,
+                 saving,    percent_of(saving, measured)};
 }
 
 std::optional<Finding> host_collectives(const Subject& subject) {
   Scenario scenario(subject.analysis);
-  Tally calls;
-  subject.analysis.shared<HostCode>().for_each_of(
-      HostCode::Kind::communication, [&](ThreadId thread, EventId span, Nanos from, Nanos to) {
-        scenario.scale_host(thread, from, to, 0);
-        if (subject.holds_time(from)) calls.add(subject.trace.name_of(span), to - from);
-      });
-  const std::optional<Nanos> saving =
-      subject.is_worth_trying(calls.total) ? subject.saving_of(scenario) : std::nullopt;
+  const Tally calls = take_out(HostCode::Kind::communication, subject, scenario);
+  const std::optional<Nanos> saving = subject.saving_of(scenario, calls.total);
   if (!saving) return std::nullopt;
   return Finding{"exposed_communication", "The run waits for collectives on the host",
                  fmt::format("They take {}, in {}. That includes waiting for other ranks.",

@@ -155,8 +155,7 @@ void add_device(const Analysis& analysis, const DeviceWork& device, Lane lane) {
     for (size_t kind = 0; kind < running.size(); ++kind) {
       const auto [end, index] = running[kind];
       if (std::min(end, time) <= until) continue;
-      lane.add(class_name(static_cast<WorkClass>(kind)),
-               owners.names[owners.owners[owners.owner_of_work[index]].name], until,
+      lane.add(class_name(static_cast<WorkClass>(kind)), owners.name_of_owner(index), until,
                std::min(end, time));
       until = std::min(end, time);
     }

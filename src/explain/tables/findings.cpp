@@ -1,4 +1,3 @@
-#include "analyze/owner_groups.h"
 #include "analyze/table_definition.h"
 #include "explain/findings/finding.h"
 
@@ -19,16 +18,8 @@ constexpr ColumnSpec kColumns[] = {
 };
 
 void fill(const Analysis& analysis, Table& table) {
-  const auto& steps = analysis.shared<StepTimes>();
-  for (const Finding& finding : find_findings(analysis)) {
-    std::optional<double> percent;
-    if (finding.saving)
-      percent =
-          percent_of(*finding.saving, finding.code == "warm_up" ? steps.mean(steps.stretches)
-                                                                : Subject(analysis).step_time());
-    table.add_row(analysis.trace().rank, finding.title, finding.evidence, finding.advice,
-                  finding.saving, percent, finding.code);
-  }
+  for (const Finding& finding : find_findings(analysis))
+    finding.add_row_to(table, analysis.trace().rank);
 }
 
 }  // namespace

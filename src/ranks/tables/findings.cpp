@@ -86,11 +86,15 @@ Finding straggler_finding(const Job& job, size_t index, Nanos held_up,
   const std::string_view each =
       waits.counts_steps || rank.windows[0].has_named_steps ? " a step" : "";
   const Nanos lateness = waits.lateness / waits.steps();
+  const Nanos saving = std::min({held_up / waits.steps(), lateness, waits.step_time});
   Finding finding{
-      "straggler", fmt::format("Rank {} holds the others up", rank.rank),
+      "straggler",
+      fmt::format("Rank {} holds the others up", rank.rank),
       fmt::format("It is late in {} of {} {}, by {}{}.", waits.late_rounds, waits.rounds,
                   waits.counts_steps ? "steps" : "collectives", readable_time(lateness), each),
-      "", std::min({held_up / waits.steps(), lateness, waits.step_time})};
+      "",
+      saving,
+      percent_of(saving, waits.step_time)};
   std::vector<Excess> excesses;
   if (!rank.is_cut() && rank.steps() > 0) excesses = excesses_of(job, rank, usual);
   std::erase_if(excesses, [&](const Excess& one) { return one.effect < lateness / 10; });
@@ -117,10 +121,8 @@ void add_stragglers(const Job& job, Table& table) {
   const std::map<Activity, Nanos> usual = usual_times(job);
   for (size_t index = 0; index < job.ranks.size(); ++index) {
     if (!job.waits[index].is_straggler) continue;
-    const RankOutline& rank = job.ranks[index];
-    const Finding finding = straggler_finding(job, index, path.held_up_by[index], usual);
-    table.add_row(rank.rank, finding.title, finding.evidence, finding.advice, finding.saving,
-                  percent_of(finding.saving.value_or(0), job.waits[index].step_time), finding.code);
+    straggler_finding(job, index, path.held_up_by[index], usual)
+        .add_row_to(table, job.ranks[index].rank);
   }
 }
 

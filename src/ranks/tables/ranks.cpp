@@ -2,6 +2,7 @@
 
 #include "analyze/owner_groups.h"
 #include "base/decimal.h"
+#include "model/step_rows.h"
 #include "ranks/job_table.h"
 
 namespace kinetrace {
@@ -54,8 +55,7 @@ void fill(const Job& job, const Report& /*report*/, Table& table) {
         only_if(has_met, waits.waited), only_if(has_met, waits.lateness),
         only_if(has_met, waits.times_last), rank.calls.size(),
         std::ssize(rank.calls) - waits.matched, communication, percent_of(overlap, on_device),
-        only_if(window.has_named_steps && !rank.is_cut(),
-                rank.step_time() / std::max<int64_t>(rank.steps(), 1)),
+        only_if(window.has_named_steps && !rank.is_cut(), rank.mean_step_time()),
         only_if(clock.is_known, clock.offset), clock.is_known ? clock.uncertainty : std::nullopt,
         window.host ? std::optional(job.strings[*window.host]) : std::nullopt);
   }
@@ -88,15 +88,10 @@ void fill_by_step(const Job& job, const Report& report, Table& table) {
       caused = std::min(caused + wait, kLatestTime);
     }
   }
-  const Table& steps = report.table("steps");
-  for (size_t row = 0; row < steps.row_count(); ++row) {
-    if (steps["step"].is_null(row) || !steps["in_averages"].boolean(row)) continue;
-    const int64_t rank = steps["rank"].integer(row);
-    const int64_t step = steps["step"].integer(row);
+  for (const auto& [rank, step, elapsed] : steps_in_averages(report)) {
     const auto found = waits.find({rank, step});
     const bool has_met = found != waits.end();
-    table.add_row(rank, step, steps["elapsed_ns"].integer(row),
-                  has_met ? std::optional(found->second.caused) : std::nullopt,
+    table.add_row(rank, step, elapsed, has_met ? std::optional(found->second.caused) : std::nullopt,
                   has_met ? std::optional(found->second.own) : std::nullopt);
   }
 }

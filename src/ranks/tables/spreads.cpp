@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/statistics.h"
+#include "model/step_rows.h"
 #include "ranks/job_table.h"
 
 namespace kinetrace {
@@ -60,29 +61,27 @@ class Spread {
   std::vector<Nanos> times_;
 };
 
-template <class Visit>
-void for_each_row_of_whole_ranks(const Job& job, const Table& table, bool sums_windows,
-                                 Visit visit) {
-  if (job.ranks.size() < 2) return;
-  size_t most = 0;
-  for (const RankOutline& rank : job.ranks) most = std::max(most, rank.windows.size());
-  std::set<int64_t> left_out;
+// One rank by itself has no spread.
+std::set<int64_t> comparable_ranks(const Job& job, bool sums_windows) {
+  std::set<int64_t> ranks;
+  if (job.ranks.size() < 2) return ranks;
+  const size_t least_windows = sums_windows ? most_windows(job.ranks) : 0;
   for (const RankOutline& rank : job.ranks)
-    if (rank.is_cut() || rank.has_duplicate || (sums_windows && rank.windows.size() < most))
-      left_out.insert(rank.rank);
-  const Cells& ranks = table["rank"];
-  for (size_t row = 0; row < table.row_count(); ++row)
-    if (!left_out.contains(ranks.integer(row))) visit(ranks.integer(row), row);
+    if (!rank.is_cut() && !rank.has_duplicate && rank.windows.size() >= least_windows)
+      ranks.insert(rank.rank);
+  return ranks;
 }
 
 void fill_ops(const Job& job, const Report& report, Table& table) {
+  const std::set<int64_t> comparable = comparable_ranks(job, /*sums_windows=*/true);
   const Table& ops = report.table("ops_summary");
+  const Cells& ranks = ops["rank"];
   const Cells& names = ops["name"];
   const Cells& times = ops["device_time_ns"];
   std::map<std::string_view, Spread> by_name;
-  for_each_row_of_whole_ranks(job, ops, /*sums_windows=*/true, [&](int64_t rank, size_t row) {
-    by_name[names.text(row)].add(rank, times.integer(row));
-  });
+  for (size_t row = 0; row < ops.row_count(); ++row)
+    if (comparable.contains(ranks.integer(row)))
+      by_name[names.text(row)].add(ranks.integer(row), times.integer(row));
   std::vector<std::pair<Nanos, std::string_view>> order;
   order.reserve(by_name.size());
   for (const auto& [name, spread] : by_name) order.emplace_back(-spread.most(), name);
@@ -91,12 +90,10 @@ void fill_ops(const Job& job, const Report& report, Table& table) {
 }
 
 void fill_steps(const Job& job, const Report& report, Table& table) {
-  const Table& steps = report.table("steps");
+  const std::set<int64_t> comparable = comparable_ranks(job, /*sums_windows=*/false);
   std::map<int64_t, Spread> by_step;
-  for_each_row_of_whole_ranks(job, steps, /*sums_windows=*/false, [&](int64_t rank, size_t row) {
-    if (!steps["step"].is_null(row) && steps["in_averages"].boolean(row))
-      by_step[steps["step"].integer(row)].add(rank, steps["elapsed_ns"].integer(row));
-  });
+  for (const auto& [rank, step, elapsed] : steps_in_averages(report))
+    if (comparable.contains(rank)) by_step[step].add(rank, elapsed);
   for (const auto& [step, spread] : by_step) spread.add_row(step, table);
 }
 

@@ -30,16 +30,6 @@ export const sum = (rows, column) => rows.reduce((total, row) => total + row[col
 export const most = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 export const least = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
 
-export function groupBy(rows, keyOf) {
-  const groups = new Map();
-  for (const row of rows) {
-    const key = keyOf(row);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(row);
-  }
-  return groups;
-}
-
 function scaled(value, units) {
   let at = 0;
   while (at + 1 < units.length && Math.abs(value) >= 999.5 * 1000 ** at) at++;

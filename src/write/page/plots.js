@@ -1,14 +1,5 @@
 import { legend, plot, ticksOf } from "./charts.js";
-import {
-  bytesText,
-  groupBy,
-  least,
-  most,
-  numberText,
-  percentText,
-  shapesText,
-  timeText,
-} from "./data.js";
+import { bytesText, least, most, numberText, percentText, shapesText, timeText } from "./data.js";
 import { el, svg } from "./dom.js";
 
 // Categories by how their names begin, and the colour of each.
@@ -74,7 +65,7 @@ export function rooflinePlot(ops, allPeaks) {
   const peaks = allPeaks.filter(
     (peak) => used.has(peak.compute_unit) && peak.tb_per_s && peak.spec === allPeaks[0].spec,
   );
-  const roofs = [...groupBy(peaks, (peak) => peak.tflops_per_s).values()];
+  const roofs = [...Map.groupBy(peaks, (peak) => peak.tflops_per_s).values()];
   const axis = (values, title) => ({
     low: least(values) / 2,
     high: most(values) * 2,

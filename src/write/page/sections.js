@@ -2,7 +2,6 @@ import { stackedBar, tile } from "./charts.js";
 import {
   bytesText,
   counted,
-  groupBy,
   narrowed,
   percentText,
   report,
@@ -89,7 +88,7 @@ function findingCard([{ title, evidence, advice, saving_ns, saving_percent, rank
 
 function findings() {
   const kinds = [
-    ...groupBy(
+    ...Map.groupBy(
       tableNamed("findings").rows,
       (row) => row.code + (row.code === "straggler" ? row.rank : ""),
     ).values(),
@@ -111,7 +110,7 @@ function findings() {
 
 function timeSpent(rank) {
   const idle = report.figures.idle.filter((part) => part.rank === rank);
-  const devices = [...groupBy(tableNamed("gpu_timeline", rank).rows, (row) => row.device)];
+  const devices = [...Map.groupBy(tableNamed("gpu_timeline", rank).rows, (row) => row.device)];
   const deviceBar = ([device, rows]) => {
     const time = (type) =>
       sum(
@@ -189,9 +188,9 @@ function acrossWindows(table, total) {
       percent: total > 0 ? (100 * time) / total : null,
     };
   };
-  const rows = [...groupBy(table.rows, (row) => `${row.is_synthetic} ${row.name}`).values()].map(
-    merge,
-  );
+  const rows = [
+    ...Map.groupBy(table.rows, (row) => `${row.is_synthetic} ${row.name}`).values(),
+  ].map(merge);
   return { ...table, rows: rows.sort((a, b) => b.device_time_ns - a.device_time_ns) };
 }
 
@@ -286,12 +285,12 @@ function modules(rank) {
 }
 
 function memory(rank) {
-  const peaks = [...groupBy(tableNamed("memory", rank).rows, (row) => row.device).values()].map(
+  const peaks = [...Map.groupBy(tableNamed("memory", rank).rows, (row) => row.device).values()].map(
     (windows) => windows.toSorted((a, b) => b.peak_bytes - a.peak_bytes)[0],
   );
   if (peaks.length === 0)
     return remark("This trace has no memory events. Record with `profile_memory=True`.");
-  const points = groupBy(tableNamed("memory_over_time", rank).rows, (row) => row.device);
+  const points = Map.groupBy(tableNamed("memory_over_time", rank).rows, (row) => row.device);
   const ofDevice = ({ device, peak_bytes, growth_bytes, peak_op, peak_module }) => {
     const size =
       peak_bytes === null ? `${bytesText(growth_bytes)} above the start` : bytesText(peak_bytes);
@@ -349,7 +348,7 @@ export function health() {
   if (table.rows.length === 0)
     return el("p", { class: "good" }, "Nothing was repaired, dropped or found doubtful.");
   const kinds = [
-    ...groupBy(
+    ...Map.groupBy(
       table.rows,
       (row) => /^(Base|New): /.exec(row.message) + row.code + row.message.slice(-40),
     ).values(),

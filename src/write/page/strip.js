@@ -1,5 +1,5 @@
 import { legend, ticksOf } from "./charts.js";
-import { groupBy, kindLabel, least, most, percentText, timeText } from "./data.js";
+import { kindLabel, least, most, percentText, timeText } from "./data.js";
 import { button, colourOf, drawnToFit, el, penFor } from "./dom.js";
 
 const AXIS_HEIGHT = 20;
@@ -14,8 +14,8 @@ export function stripView(rows) {
 
 function lanesOf(rows) {
   let top = AXIS_HEIGHT;
-  return [...groupBy(rows, (row) => row.lane)].map(([name, parts]) => {
-    const stretches = [...groupBy(parts, (part) => part.offset_ns).values()].map((kinds) => ({
+  return [...Map.groupBy(rows, (row) => row.lane)].map(([name, parts]) => {
+    const stretches = [...Map.groupBy(parts, (part) => part.offset_ns).values()].map((kinds) => ({
       from: kinds[0].offset_ns,
       to: kinds[0].offset_ns + kinds[0].duration_ns,
       kinds,

@@ -1,4 +1,4 @@
-import { cellText, counted, groupBy, most } from "./data.js";
+import { cellText, counted, most } from "./data.js";
 import { button, el, prose } from "./dom.js";
 
 const FIRST_ROWS = 12;
@@ -135,7 +135,7 @@ class TableView {
           .includes(this.filter.replaceAll("×", "x")),
       );
     if (this.filter || !this.isTree) return this.sorted(rows.filter(matches));
-    this.children = groupBy(this.sorted(rows), (row) => row.parent);
+    this.children = Map.groupBy(this.sorted(rows), (row) => row.parent);
     const visible = [];
     const waiting = this.children.get(null)?.toReversed() ?? [];
     while (waiting.length > 0 && visible.length < rows.length) {
