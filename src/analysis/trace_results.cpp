@@ -15,7 +15,11 @@ void TraceResults::move_strings(const StringPool& from, StringPool& to) {
     move(op.name);
     move(op.category);
   }
-  for (HostOpTotal& op : host_ops) move(op.name);
+  shares.move_strings(move);
+  for (HostOpTotal& op : host_ops) {
+    move(op.name);
+    if (op.category) move(*op.category);
+  }
   for (std::vector<StepTotal>* totals : {&ops_by_step, &kernels_by_step, &host_by_step})
     for (StepTotal& total : *totals) move(total.name);
   digest.move_strings(from, to);
@@ -38,6 +42,8 @@ TraceResults results_of(const Analysis& analysis, Needs needs, std::span<const W
       results.host_by_step = host_totals_by_step(analysis, strings);
     }
     results.digest = digest_of(analysis, includes(needs, Needs::paths), strings);
+    if (includes(needs, Needs::op_totals))
+      results.shares = step_shares(analysis, results.digest.calls, strings);
   };
   const std::function<void()> tasks[] = {
       [&] {

@@ -9,6 +9,7 @@
 #include "analysis/findings/trace_advice.h"
 #include "analysis/needs.h"
 #include "analysis/ops/op_totals.h"
+#include "analysis/ops/step_shares.h"
 #include "analysis/serving/utilization.h"
 #include "analysis/time/changed_lags.h"
 #include "analysis/time/replayable.h"
@@ -39,6 +40,7 @@ struct TraceResults {
   std::vector<StepResult> steps;
   std::vector<DeviceResult> devices;
   std::vector<OpTotal> ops;
+  StepShares shares;
   std::vector<Utilization> utilization;
   std::vector<HostOpTotal> host_ops;
   std::vector<StepTotal> ops_by_step, kernels_by_step, host_by_step;

@@ -98,8 +98,9 @@ int64_t Scenario::apply(const WhatIf& change) {
   if (change.name == "data_loading") return apply_to_loading();
   const bool is_for_host = change.name.starts_with(kHostPrefix);
   // For each span, the outermost of that name that holds it.
-  const std::optional<StringId> name =
-      trace.names.find(std::string_view(change.name).substr(is_for_host ? kHostPrefix.size() : 0));
+  const std::string_view wanted =
+      std::string_view(change.name).substr(is_for_host ? kHostPrefix.size() : 0);
+  const std::optional<StringId> name = trace.names.find(wanted);
   std::vector<EventId> holder(spans.size(), kNoEvent);
   for (const EventId span : linked.calls.preorder) {
     const EventId parent = linked.calls.parent[span];
@@ -132,6 +133,22 @@ int64_t Scenario::apply(const WhatIf& change) {
     const bool is_frame =
         spans.role[span] == Role::frame && spans.name[span] == name && spans.is_timed(span);
     if (!is_frame && (holder[span] != span || (has_kernel && spans.role[span] == Role::op)))
+      continue;
+    cover_with_change(spans.thread[span], spans.start[span], spans.end(span));
+    ++matches;
+  }
+  return matches > 0 ? matches : apply_to_functions(wanted);
+}
+
+int64_t Scenario::apply_to_functions(std::string_view function) {
+  const Trace& trace = analysis_.trace();
+  const Events& spans = trace.spans;
+  PerString<bool> is_named;
+  int64_t matches = 0;
+  for (EventId span = 0; span < spans.size(); ++span) {
+    if (spans.role[span] != Role::frame || !spans.is_timed(span) ||
+        !is_named.get(spans.name[span],
+                      [&] { return function_of_frame(trace.name_of(span)) == function; }))
       continue;
     cover_with_change(spans.thread[span], spans.start[span], spans.end(span));
     ++matches;

@@ -10,7 +10,7 @@
 
 namespace kinetrace {
 
-// Multiplies the time of an op, a kernel, a category or `host`.
+// Multiplies the time of an op, a kernel, a category, a Python function or `host`.
 struct WhatIf {
   std::string name;
   double factor;
@@ -62,6 +62,8 @@ class Scenario {
 
   Nanos lag_between_kernels(const RunGraph& graph, const RunGraph::Edge& edge) const;
   int64_t apply_to_loading();
+  // To every Python function of that bare name, in whichever file.
+  int64_t apply_to_functions(std::string_view function);
   // Notes that the change which apply() is working on covers this interval. Where several changes
   // cover a moment, their factors multiply.
   void cover_with_change(ThreadId thread, Nanos from, Nanos to);

@@ -227,8 +227,12 @@ class StepCosts {
                        bool are_in_order, std::string_view caveat) {
     if (kernels.empty() || products.empty()) return;
     if (are_in_order && products.size() == kernels.size()) {
-      for (size_t at = 0; at < kernels.size(); ++at)
-        result_.by_kernel[kernels[at]] = cost_on(kernels[at], products[at], caveat);
+      for (size_t at = 0; at < kernels.size(); ++at) {
+        const Projection& product = products[at];
+        result_.by_kernel[kernels[at]] = cost_on(kernels[at], product, caveat);
+        result_.gemm_sizes[kernels[at]] = {std::llround(product.rows), std::llround(product.width),
+                                           std::llround(product.depth)};
+      }
       return;
     }
     const uint32_t longest =

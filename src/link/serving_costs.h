@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -25,6 +26,8 @@ struct ServingCosts {
   explicit ServingCosts(const Analysis& analysis);
 
   absl::flat_hash_map<uint32_t, OfKernel> by_kernel;
+  // Where a kernel is known to be one GEMM of the model: its M, N and K.
+  absl::flat_hash_map<uint32_t, std::array<int64_t, 3>> gemm_sizes;
   int64_t steps_with_model = 0;
   int64_t tensor_size = 1, expert_size = 1;
   // Steps whose attention layers are not as many as the model's, and how many the last of them has.

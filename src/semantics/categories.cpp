@@ -269,9 +269,15 @@ std::optional<ComputeKind> kind_of_compute_kernel(std::string_view name, MatchLo
   return std::nullopt;
 }
 
+bool is_attention_category(std::string_view category) {
+  return category.starts_with("SDPA_") || category == categories::kInferenceAttention;
+}
+
+bool is_convolution_category(std::string_view category) { return category.starts_with("CONV_"); }
+
 bool multiplies_matrices(std::string_view category) {
-  return category == "GEMM" || category.starts_with("CONV_") || category.starts_with("SDPA_") ||
-         category == categories::kInferenceAttention;
+  return category == categories::kGemm || is_convolution_category(category) ||
+         is_attention_category(category);
 }
 
 bool is_memory_bound(std::string_view category) {

@@ -11,6 +11,7 @@ namespace kinetrace {
 namespace categories {
 constexpr std::string_view kCommunication = "communication";
 constexpr std::string_view kElementwise = "elementwise";
+constexpr std::string_view kGemm = "GEMM";
 constexpr std::string_view kInferenceAttention = "InferenceAttention";
 constexpr std::string_view kReduce = "reduce";
 constexpr std::string_view kSoftmax = "softmax";
@@ -30,6 +31,9 @@ struct ComputeKind {
 std::optional<ComputeKind> kind_of_compute_kernel(std::string_view name, MatchLog* log = nullptr);
 
 bool is_backward_category(std::string_view category);
+
+bool is_attention_category(std::string_view category);
+bool is_convolution_category(std::string_view category);
 
 // GEMM, convolution and attention, whose FLOPs a reader looks for.
 bool multiplies_matrices(std::string_view category);

@@ -15,6 +15,11 @@ constexpr std::string_view kModulePrefix = "nn.Module: ";
 
 constexpr Rule<bool OpMeaning::*> kOpPropertyRules[] = {
     {"^ProfilerStep#", &OpMeaning::is_profiler_step, "ProfilerStep#3"},
+    {"^(ProfilerStep#|Optimizer\\.(step|zero_grad)#|(Distributed)?DataParallel\\.forward$|"
+     "enumerate\\(Data(Loader|Pipe)\\)#|([nx]ccl|gloo|ucc|mpi):|FSDP::|FullyShardedDataParallel\\.|"
+     "Torch-Compiled Region|TorchDynamo Cache Lookup|CompiledFunction|## (Call CompiledFxGraph|"
+     "process_group:init))|\\(dynamo_timed\\)$",
+     &OpMeaning::is_annotation_of_library, "Optimizer.step#AdamW.step"},
     {"^aten::", &OpMeaning::is_aten, "aten::mm"},
     {"^aten::(bmm|baddbmm)$", &OpMeaning::is_batched_matmul, "aten::bmm"},
     {"_$", &OpMeaning::is_in_place, "aten::add_"},
@@ -136,6 +141,23 @@ FrameMeaning meaning_of_frame(std::string_view name, MatchLog* log) {
 
 std::string_view module_name_of(std::string_view frame) {
   return frame.substr(kModulePrefix.size());
+}
+
+std::string_view class_of_module(std::string_view module) {
+  const size_t mark = module.find_last_not_of("0123456789");
+  const bool is_numbered =
+      mark != std::string_view::npos && mark > 0 && mark + 1 < module.size() && module[mark] == '_';
+  return is_numbered ? module.substr(0, mark) : module;
+}
+
+std::string_view function_of_frame(std::string_view frame) {
+  for (const std::string_view opening : {"<built-in function ", "<built-in method "}) {
+    if (!frame.starts_with(opening)) continue;
+    frame.remove_prefix(opening.size());
+    return frame.substr(0, frame.find_first_of(" >"));
+  }
+  const size_t after_line = frame.rfind("): ");
+  return after_line == std::string_view::npos ? frame : frame.substr(after_line + 3);
 }
 
 std::vector<std::string> words_of_inductor_kernel(std::string_view name) {

@@ -38,6 +38,7 @@ struct OpMeaning {
   Parallelism parallelism = Parallelism::unknown;  // Of the collectives inside it.
 
   bool is_profiler_step = false;
+  bool is_annotation_of_library = false;  // One that PyTorch adds, and not the user.
   bool is_aten = false;
   bool is_in_place = false;
   bool reads_value = false;  // Of a tensor, so it waits until a GPU has computed that.
@@ -81,6 +82,12 @@ FrameMeaning meaning_of_frame(std::string_view name, MatchLog* log = nullptr);
 
 // "Linear_3", of a frame that is a module's call.
 std::string_view module_name_of(std::string_view frame);
+
+// "Linear", of "Linear_3".
+std::string_view class_of_module(std::string_view module);
+
+// "collate", of "train.py(12): collate"; "sleep", of "<built-in function sleep>".
+std::string_view function_of_frame(std::string_view frame);
 
 // "aten::mm", unlike "MmBackward0" or "torch::autograd::AccumulateGrad".
 bool names_an_op_of_torch_ops(std::string_view name);

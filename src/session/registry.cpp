@@ -20,7 +20,8 @@ extern const TableDefinition kActivityTable, kAnnotationsTable, kBudgetTable, kC
     kOpsSummaryByCategoryTable, kOpsSummaryTable, kOpsUniqueArgsTable, kRanksByStepTable,
     kRanksTable, kShortKernelsTable, kStepsSpreadTable, kEfficiencyTable, kLayersTable,
     kParallelismTable, kPhasesTable, kPipelineTable, kStepsTable, kSyncsTable,
-    kUnifiedPerfSummaryTable, kUnifiedPerfTable, kVerdictTable;
+    kUnifiedPerfSummaryTable, kUnifiedPerfTable, kVerdictTable, kAttentionTable,
+    kCollectivesByKindTable, kConvolutionsTable, kGemmsTable, kModulesByClassTable;
 
 std::span<const TableDefinition* const> all_tables() {
   static const TableDefinition* const kTables[] = {
@@ -40,8 +41,13 @@ std::span<const TableDefinition* const> all_tables() {
       &kOpsSummaryByCategoryTable,
       &kOpsUniqueArgsTable,
       &kOpKernelsTable,
+      &kGemmsTable,
+      &kAttentionTable,
+      &kConvolutionsTable,
+      &kCollectivesByKindTable,
       &kUnifiedPerfSummaryTable,
       &kDevicePeaksTable,
+      &kModulesByClassTable,
       &kModulesTable,
       &kAnnotationsTable,
       &kKernelSummaryTable,

@@ -14,7 +14,7 @@ namespace kinetrace {
 namespace {
 
 // Raise it with any change to the members below, or to what their values mean.
-constexpr int64_t kSummaryFormat = 6;
+constexpr int64_t kSummaryFormat = 7;
 
 struct SentTrace {
   TraceResults results;
@@ -47,7 +47,7 @@ struct Members<TraceResults> {
                     v.input.is_a_rank, v.input.format, v.input.is_flight_recording,
                     v.no_collectives, v.steps, v.devices, v.ops, v.host_ops, v.ops_by_step,
                     v.kernels_by_step, v.host_by_step, v.replayable, v.budget, v.advice, v.changes,
-                    v.digest, v.utilization, v.last_state);
+                    v.digest, v.utilization, v.last_state, v.shares);
   }
 };
 
@@ -82,7 +82,7 @@ template <>
 struct Members<DeviceResult> {
   static auto of(auto& v) {
     return std::tie(v.device, v.identity.index, v.identity.name, v.identity.memory_bytes, v.backend,
-                    v.spec, v.kernel_count, v.device_time, v.busy);
+                    v.spec, v.kernel_count, v.device_time, v.busy, v.busy_in_steps);
   }
 };
 
@@ -96,13 +96,39 @@ struct Members<BusyTime> {
 template <>
 struct Members<OpTotal> {
   static auto of(auto& v) {
-    return std::tie(v.name, v.category, v.is_synthetic, v.calls, v.kernel_count, v.device_time);
+    return std::tie(v.name, v.category, v.is_synthetic, v.calls, v.kernel_count, v.device_time,
+                    v.time_in_steps);
   }
 };
 
 template <>
+struct Members<StepShares> {
+  static auto of(auto& v) {
+    return std::tie(v.ops, v.annotations, v.collectives, v.kernels_before_steps,
+                    v.time_before_steps);
+  }
+};
+
+template <>
+struct Members<StepShares::Share> {
+  static auto of(auto& v) { return std::tie(v.name, v.category, v.is_without_op, v.calls, v.time); }
+};
+
+template <>
+struct Members<StepShares::Annotation> {
+  static auto of(auto& v) { return std::tie(v.name, v.calls, v.cpu_time, v.gpu_time); }
+};
+
+template <>
+struct Members<StepShares::Collectives> {
+  static auto of(auto& v) { return std::tie(v.kind, v.calls, v.device_time, v.time_in_steps); }
+};
+
+template <>
 struct Members<HostOpTotal> {
-  static auto of(auto& v) { return std::tie(v.name, v.calls, v.spans, v.total, v.self); }
+  static auto of(auto& v) {
+    return std::tie(v.name, v.calls, v.spans, v.total, v.self, v.category);
+  }
 };
 
 template <>

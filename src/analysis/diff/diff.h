@@ -76,6 +76,7 @@ struct Comparison {
   std::vector<GroupChange> phases;                // Those with like loads.
   std::optional<int64_t> base_steps, new_steps;   // Only where both have.
   Change time, device_time;
+  bool has_kernels = false;  // On either side.
   // Where graphs replay far more of one side's kernels, which then have no ops.
   bool matches_by_kernel = false;
   std::vector<NamedChange> ops, host;  // The largest change first.

@@ -10,13 +10,15 @@ constexpr ColumnSpec kSignificant{"significant", ColumnType::boolean,
 
 constexpr ColumnSpec kDiffColumns[] = {
     {"name", ColumnType::text,
-     "As in `ops_summary`, with `0x…` for any address. Between an eager run and one with graphs, "
+     "The op's name, with `0x…` for any address. Between an eager run and one with graphs, "
      "the kernel's name."},
     {"base_ns", ColumnType::quantity,
-     "The time: per step and rank where both sides have steps, else per rank."},
-    {"new_ns", ColumnType::quantity, "The time in the new trace, as `base_ns` is in the base."},
+     "The time in the base: per step and rank where both sides have steps, else per rank."},
+    {"new_ns", ColumnType::quantity,
+     "The time in the new trace: per step and rank where both sides have steps, else per rank."},
     {"change_ns", ColumnType::quantity,
-     "`new_ns` less `base_ns`. In `diff` it adds up to the change in `device_time`."},
+     "`new_ns` minus `base_ns`. In a `diff` of GPU time it adds up to the change in "
+     "`device_time`."},
     kSignificant,
     {"status", ColumnType::text, "`added`, `removed`, `changed` or `same`."},
     {"base_calls", ColumnType::real, "Calls in the base, per step and rank as the times are."},
@@ -28,46 +30,50 @@ constexpr ColumnSpec kDiffColumns[] = {
 
 constexpr ColumnSpec kSummaryColumns[] = {
     {"measure", ColumnType::text,
-     "`step_time`, or `run_time` unless both sides have steps; and `device_time`."},
-    {"base_ns", ColumnType::quantity, "The mean over steps and ranks."},
+     "`step_time`, or `run_time` unless both sides have steps; and `device_time`, whose times are "
+     "null "
+     "if neither side has kernels."},
+    {"base_ns", ColumnType::quantity, "The mean over steps and ranks in the base."},
     {"new_ns", ColumnType::quantity, "The mean over steps and ranks in the new trace."},
-    {"change_ns", ColumnType::quantity, "`new_ns` less `base_ns`."},
+    {"change_ns", ColumnType::quantity, "`new_ns` minus `base_ns`."},
     {"change_percent", ColumnType::real, "`change_ns` as a share of `base_ns`."},
     kSignificant,
     {"base_steps", ColumnType::quantity,
-     "How many steps of a rank were averaged; null without steps."},
+     "How many steps of a rank were averaged in the base; null without steps."},
     {"new_steps", ColumnType::quantity, "How many steps of a rank were averaged in the new trace."},
 };
 
 constexpr ColumnSpec kCauseChangeColumns[] = {
-    {"cause", ColumnType::text, "As in `budget`."},
-    {"base_ns", ColumnType::quantity, "Its time in the base: the mean over steps and ranks."},
-    {"new_ns", ColumnType::quantity, "Its time in the new trace."},
+    {"cause", ColumnType::text, "What the time went to, as the table `budget` names it."},
+    {"base_ns", ColumnType::quantity,
+     "The cause's time in the base: the mean over steps and ranks."},
+    {"new_ns", ColumnType::quantity,
+     "The cause's time in the new trace: the mean over steps and ranks."},
     {"change_ns", ColumnType::quantity,
-     "`new_ns` less `base_ns`. It adds up to the change in step time."},
+     "`new_ns` minus `base_ns`. It adds up to the change in step time."},
 };
 
 constexpr ColumnSpec kFindingChangeColumns[] = {
-    {"code", ColumnType::text, "As in `findings`."},
+    {"code", ColumnType::text, "The kind of finding, as the table `findings` names it."},
     {"title", ColumnType::prose, "What is wrong, or was."},
     {"status", ColumnType::text, "`gone`, `smaller` (by more than half), `stays` or `new`."},
     {"base_saving_ns", ColumnType::quantity,
-     "Its `saving_ns` in the base; null if it has none there."},
+     "The finding's `saving_ns` in the base; null if it has none there."},
     {"new_saving_ns", ColumnType::quantity,
-     "Its `saving_ns` in the new trace; null if it has none there."},
+     "The finding's `saving_ns` in the new trace; null if it has none there."},
 };
 
 constexpr ColumnSpec kPhaseChangeColumns[] = {
     {"phase", ColumnType::text, "`prefill`, `decode` or `mixed`."},
     {"most_tokens", ColumnType::quantity,
-     "The steps have over half as many tokens as this, and no more."},
-    {"base_ns", ColumnType::quantity, "Their mean time in the base."},
-    {"new_ns", ColumnType::quantity, "Their mean time in the new trace."},
-    {"change_ns", ColumnType::quantity, "`new_ns` less `base_ns`."},
+     "The size of the steps: they have at most this many tokens, and over half as many."},
+    {"base_ns", ColumnType::quantity, "The mean time of these steps in the base."},
+    {"new_ns", ColumnType::quantity, "The mean time of these steps in the new trace."},
+    {"change_ns", ColumnType::quantity, "`new_ns` minus `base_ns`."},
     {"change_percent", ColumnType::real, "`change_ns` as a share of `base_ns`."},
     kSignificant,
-    {"base_steps", ColumnType::quantity, "How many the base has."},
-    {"new_steps", ColumnType::quantity, "How many the new trace has."},
+    {"base_steps", ColumnType::quantity, "How many such steps the base has."},
+    {"new_steps", ColumnType::quantity, "How many such steps the new trace has."},
 };
 
 Table table_of_changes(const TableSchema& schema, const std::vector<NamedChange>& changes) {
@@ -82,9 +88,14 @@ Table table_of_changes(const TableSchema& schema, const std::vector<NamedChange>
 }  // namespace
 
 const TableSchema kDiffSchema{
-    "diff", "From `kinetrace diff`: a row per owner name, the largest change first.", kDiffColumns};
+    "diff",
+    "From `kinetrace diff`: the change in GPU time by op, the largest first. If neither side has "
+    "kernels, the change in CPU time, as in `diff_host`.",
+    kDiffColumns};
 const TableSchema kDiffHostSchema{
-    "diff_host", "From `kinetrace diff`: the same for the names and times of `host_by_step`.",
+    "diff_host",
+    "From `kinetrace diff`: the change in the main thread's CPU time by op or function, the "
+    "largest first.",
     kDiffColumns};
 const TableSchema kDiffSummarySchema{"diff_summary", "From `kinetrace diff`: the totals.",
                                      kSummaryColumns};
@@ -97,7 +108,7 @@ const TableSchema kDiffFindingsSchema{
 
 const TableSchema kDiffPhasesSchema{"diff_phases",
                                     "From `kinetrace diff`: the step time of each phase and size "
-                                    "that both sides have, under like loads.",
+                                    "that both sides have, under comparable loads.",
                                     kPhaseChangeColumns};
 
 std::vector<Table> diff_tables(const Comparison& comparison) {
@@ -107,11 +118,16 @@ std::vector<Table> diff_tables(const Comparison& comparison) {
                     change.is_significant, comparison.base_steps, comparison.new_steps);
   };
   add(comparison.base_steps ? "step_time" : "run_time", comparison.time);
-  add("device_time", comparison.device_time);
+  if (comparison.has_kernels)
+    add("device_time", comparison.device_time);
+  else
+    summary.add_row(std::string_view("device_time"), std::nullopt, std::nullopt, std::nullopt,
+                    std::nullopt, std::nullopt, comparison.base_steps, comparison.new_steps);
 
   std::vector<Table> tables;
   tables.push_back(std::move(summary));
-  tables.push_back(table_of_changes(kDiffSchema, comparison.ops));
+  tables.push_back(
+      table_of_changes(kDiffSchema, comparison.has_kernels ? comparison.ops : comparison.host));
   tables.push_back(table_of_changes(kDiffHostSchema, comparison.host));
   Table& causes = tables.emplace_back(kDiffCausesSchema);
   for (const CauseChange& one : comparison.causes)

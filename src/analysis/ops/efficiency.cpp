@@ -35,7 +35,7 @@ Efficiency::Efficiency(const Analysis& analysis, const Owner& like, int64_t call
   if (!roofline) {
     if (!cost.bytes && note) return;
     note = !cost.bytes         ? "The type of its tensors is not in the trace"
-           : device == nullptr ? "The device is unknown; name its peaks with --device-spec"
+           : device == nullptr ? "The GPU is unknown; name it with --device-spec"
                                : "The spec has no peak for " + unit.value_or("this type");
     return;
   }

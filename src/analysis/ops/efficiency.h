@@ -21,29 +21,31 @@ struct Efficiency {
   std::optional<std::string> unit, note;
 };
 
-inline constexpr ColumnSpec kFlopsColumn{"flops", ColumnType::quantity,
-                                         "Floating-point operations of one call; null without a "
-                                         "cost model or the shapes that it needs."};
-inline constexpr ColumnSpec kBytesColumn{"bytes", ColumnType::quantity,
-                                         "What one call must read and write, each operand once."};
+inline constexpr ColumnSpec kFlopsColumn{
+    "flops", ColumnType::quantity,
+    "The floating-point operations of one call; null if there is no formula for the op, or the "
+    "trace lacks its shapes."};
+inline constexpr ColumnSpec kBytesColumn{
+    "bytes", ColumnType::quantity,
+    "The bytes that one call must read and write, counting each operand once."};
 inline constexpr ColumnSpec kTflopsColumn{"tflops_per_s", ColumnType::real,
-                                          "`flops` over device time, in 10^12 a second."};
+                                          "`flops` divided by GPU time, in 10^12 a second."};
 inline constexpr ColumnSpec kTbColumn{"tb_per_s", ColumnType::real,
-                                      "`bytes` over device time, in 10^12 a second."};
+                                      "`bytes` divided by GPU time, in 10^12 a second."};
 inline constexpr ColumnSpec kRooflineColumn{
     "roofline_percent", ColumnType::real,
-    "The least time that the device's peaks allow, as a share of the time taken; null for an "
-    "unknown device, for transfers, and where the cache or an estimate would put it above 100."};
-inline constexpr ColumnSpec kBoundColumn{"bound", ColumnType::text,
-                                         "Which peak sets that least time: `compute` or `memory`."};
-inline constexpr ColumnSpec kHeadroomColumn{
-    "roofline_saving_ns", ColumnType::quantity,
-    "The device time that reaching the roofline would save."};
+    "Percent of peak: the least time that the GPU's peak FLOP rate and bandwidth allow, as a share "
+    "of the time taken. Null for an unknown GPU, for transfers, and where the cache or an estimate "
+    "would put it above 100."};
+inline constexpr ColumnSpec kBoundColumn{
+    "bound", ColumnType::text, "Which of the GPU's peaks limits the op: `compute` or `memory`."};
+inline constexpr ColumnSpec kHeadroomColumn{"roofline_saving_ns", ColumnType::quantity,
+                                            "The GPU time that reaching the roofline would save."};
 inline constexpr ColumnSpec kUnitColumn{
     "compute_unit", ColumnType::text,
-    "The peak that applies, such as `matrix_bf16`, `matrix_tf32` or `vector_fp32`."};
+    "The peak FLOP rate that applies, such as `matrix_bf16`, `matrix_tf32` or `vector_fp32`."};
 inline constexpr ColumnSpec kRooflineNoteColumn{
     "roofline_note", ColumnType::text,
-    "Why it is above 100%, has no percent, or is only an estimate."};
+    "Why `roofline_percent` is null, above 100, or only an estimate."};
 
 }  // namespace kinetrace

@@ -8,12 +8,14 @@ constexpr ColumnSpec kHostOpsColumns[] = {
     kRankColumn,
     {"name", ColumnType::text, "The op or annotation."},
     {"count", ColumnType::quantity,
-     "Calls. As in PyTorch's `key_averages()`, a span that is the only child of one with the same "
+     "How often it was called. As in PyTorch's `key_averages()`, an event that is the only child "
+     "of one with the same "
      "name is part of that call."},
-    {"total_ns", ColumnType::quantity, "Host time of those calls, children included."},
+    {"total_ns", ColumnType::quantity, "The CPU time of its calls, children included."},
     {"self_ns", ColumnType::quantity,
-     "Host time outside any child op, annotation, API call or wait."},
-    {"span_count", ColumnType::quantity, "Spans of this name in `events` that have a usable time."},
+     "Its CPU time outside any child op, annotation, API call or wait."},
+    {"span_count", ColumnType::quantity,
+     "How many rows of `events` have this name and a usable time."},
 };
 
 void fill_host_ops(const Job& job, Table& table) {
@@ -26,7 +28,7 @@ void fill_host_ops(const Job& job, Table& table) {
 }  // namespace
 
 extern const TableDefinition kHostOpsTable{
-    {"host_ops", "Time on the host: a row per name of op or annotation, most self time first.",
+    {"host_ops", "CPU time: a row per name of op or annotation, most self time first.",
      kHostOpsColumns},
     nullptr,
     fill_host_ops,

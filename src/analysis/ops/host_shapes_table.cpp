@@ -8,11 +8,11 @@ namespace {
 
 constexpr ColumnSpec kHostShapesColumns[] = {
     kRankColumn,
-    {"name", ColumnType::text, "The op."},
+    {"name", ColumnType::text, "The op's name."},
     {"input_dims", ColumnType::json, "The shape of each input."},
     kInputTypesColumn,
-    {"count", ColumnType::quantity, "Its calls with those inputs."},
-    {"total_ns", ColumnType::quantity, "The CPU time of those calls, children included."},
+    {"count", ColumnType::quantity, "How often the op was called with these inputs."},
+    {"total_ns", ColumnType::quantity, "The CPU time of these calls, children included."},
     {"mean_ns", ColumnType::quantity, "`total_ns` per call."},
 };
 

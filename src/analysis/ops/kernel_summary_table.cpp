@@ -53,7 +53,7 @@ void fill_kernel_summary(const Analysis& analysis, Table& table) {
 }  // namespace
 
 extern const TableDefinition kKernelSummaryTable{
-    {"kernel_summary", "Device time by name of kernel, copy or memset.", kKernelSummaryColumns},
+    {"kernel_summary", "GPU time by name of kernel, copy or memset.", kKernelSummaryColumns},
     fill_kernel_summary};
 
 }  // namespace kinetrace

@@ -14,7 +14,7 @@ constexpr ColumnSpec kOpKernelsColumns[] = {
     kOwnerNameColumn,
     kSyntheticColumn,
     {"kernel", ColumnType::text, "The full name of the kernel, copy or memset."},
-    {"count", ColumnType::quantity, "How often it ran there."},
+    {"count", ColumnType::quantity, "How often that op launched the kernel."},
     kDeviceTimeColumn,
     kMeanColumn,
 };
@@ -45,7 +45,8 @@ void fill_op_kernels(const Analysis& analysis, Table& table) {
 }  // namespace
 
 extern const TableDefinition kOpKernelsTable{
-    {"op_kernels", "The rows of `ops_summary`, by the kernels that each owns.", kOpKernelsColumns},
+    {"op_kernels", "The rows of `ops_summary`, split by the kernels that each op launched.",
+     kOpKernelsColumns},
     fill_op_kernels};
 
 }  // namespace kinetrace

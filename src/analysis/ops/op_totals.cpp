@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "analysis/ops/owner_groups.h"
+#include "semantics/categories.h"
 
 namespace kinetrace {
 namespace {
@@ -18,8 +19,17 @@ struct OpenSpan {
 
 bool is_listed(Role role) { return role == Role::op || role == Role::annotation; }
 
+std::optional<std::string_view> category_on_cpu(const LinkedTrace& linked, EventId span) {
+  const OpMeaning& op = linked.meanings.op(span);
+  if (op.is_host_collective) return categories::kCommunication;
+  if (linked.trace.spans.role[span] != Role::op || op.is_profiler_step) return std::nullopt;
+  return op.category.value_or(categories::kOther);
+}
+
 // By name id.
-std::vector<HostOpTotal> sum_host_ops(const Trace& trace, const CallTree& calls) {
+std::vector<HostOpTotal> sum_host_ops(const LinkedTrace& linked, StringPool& strings) {
+  const Trace& trace = linked.trace;
+  const CallTree& calls = linked.calls;
   const Events& spans = trace.spans;
   std::vector<HostOpTotal> ops(trace.names.size());
   std::vector<OpenSpan> open;
@@ -29,7 +39,9 @@ std::vector<HostOpTotal> sum_host_ops(const Trace& trace, const CallTree& calls)
     if (!is_listed(spans.role[span.id])) return;
     HostOpTotal& op = ops[index_of(spans.name[span.id])];
     op.name = spans.name[span.id];
-    ++op.spans;
+    if (op.spans++ == 0)
+      if (const auto category = category_on_cpu(linked, span.id))
+        op.category = strings.intern(*category);
     op.self += spans.duration[span.id] - span.covered;
     op.total += spans.duration[span.id];
     const bool wraps_namesake = span.children == 1 && spans.name[span.last_child] == op.name &&
@@ -61,16 +73,18 @@ std::vector<HostOpTotal> sum_host_ops(const Trace& trace, const CallTree& calls)
 std::vector<OpTotal> op_totals(const Analysis& analysis, StringPool& strings) {
   const Attribution& owners = analysis.op_owners();
   std::vector<OpTotal> totals;
-  for (const OwnerGroup& group : group_owners(owners, GroupBy::name))
+  for (const OwnerGroup& group :
+       group_owners(owners, GroupBy::name, &analysis.shared<WorkBeforeSteps>()))
     totals.push_back({strings.intern(owners.names[group.first->name]),
                       strings.intern(group.category), group.first->is_synthetic(),
-                      group.times.count, group.kernel_count, group.times.total});
+                      group.times.count, group.kernel_count, group.times.total,
+                      group.time_in_steps()});
   return totals;
 }
 
 std::vector<HostOpTotal> host_op_totals(const Analysis& analysis, StringPool& strings) {
   const Trace& trace = analysis.trace();
-  std::vector<HostOpTotal> ops = sum_host_ops(trace, analysis.linked().calls);
+  std::vector<HostOpTotal> ops = sum_host_ops(analysis.linked(), strings);
   std::erase_if(ops, [](const HostOpTotal& op) { return op.spans == 0; });
   ops.shrink_to_fit();
   std::ranges::sort(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "link/analysis.h"
@@ -14,6 +15,7 @@ struct OpTotal {
   int64_t calls = 0;
   int64_t kernel_count = 0;
   Nanos device_time = 0;
+  Nanos time_in_steps = 0;
 };
 
 // Most device time first.
@@ -22,6 +24,8 @@ std::vector<OpTotal> op_totals(const Analysis& analysis, StringPool& strings);
 // A row of `host_ops`.
 struct HostOpTotal {
   StringId name{};
+  // Nothing for an annotation, whose own time is that of the code between its ops.
+  std::optional<StringId> category{};
   int64_t calls = 0;
   int64_t spans = 0;
   Nanos total = 0;

@@ -7,24 +7,29 @@ namespace {
 constexpr ColumnSpec kOpsSummaryByCategoryColumns[] = {
     kRankColumn,
     {"category", ColumnType::text,
-     "From the name of the op, else from that of its longest kernel."},
+     "The kind of op, such as `GEMM`: told from the op's name, else from its longest kernel's."},
     kCallCountColumn,
     kDeviceTimeColumn,
     kPercentColumn,
     kKernelCountColumn,
+    kInStepsColumn,
+    kPercentOfStepsColumn,
 };
 
 void fill_ops_summary_by_category(const Analysis& analysis, Table& table) {
   const Attribution& owners = analysis.op_owners();
-  for (const OwnerGroup& group : group_owners(owners, GroupBy::category))
+  const auto& before_steps = analysis.shared<WorkBeforeSteps>();
+  const Nanos in_steps = before_steps.time_in_steps(owners);
+  for (const OwnerGroup& group : group_owners(owners, GroupBy::category, &before_steps))
     table.add_row(analysis.trace().rank, group.category, group.times.count, group.times.total,
-                  percent_of(group.times.total, owners.device_time), group.kernel_count);
+                  percent_of(group.times.total, owners.device_time), group.kernel_count,
+                  group.time_in_steps(), percent_of(group.time_in_steps(), in_steps));
 }
 
 }  // namespace
 
 extern const TableDefinition kOpsSummaryByCategoryTable{
-    {"ops_summary_by_category", "Device time by kind of op: a row per category.",
+    {"ops_summary_by_category", "GPU time by kind of op: a row per category.",
      kOpsSummaryByCategoryColumns},
     fill_ops_summary_by_category};
 

@@ -29,7 +29,7 @@ void fill_ops_unique_args(const Analysis& analysis, Table& table) {
 
 extern const TableDefinition kOpsUniqueArgsTable{
     {"ops_unique_args",
-     "Device time by owner and inputs: a row per name, shapes, types, strides and scalar values.",
+     "GPU time by op and inputs: a row per name, shapes, types, strides and scalar values.",
      kOpsUniqueArgsColumns},
     fill_ops_unique_args};
 

@@ -11,10 +11,11 @@ namespace {
 constexpr ColumnSpec kShortKernelsColumns[] = {
     kRankColumn,
     {"name", ColumnType::text, "The full name of the kernel."},
-    {"owner_name", ColumnType::text, "The name of its row in `ops_summary`."},
+    {"owner_name", ColumnType::text, "The op that launched it, as `ops_summary` names it."},
     {"count", ColumnType::quantity, "How often it ran for under 10 µs."},
     kDeviceTimeColumn,
-    {"percent", ColumnType::real, "Share of the rank's `device_time_ns` in `ops_summary`."},
+    {"percent", ColumnType::real,
+     "`device_time_ns` as a share of the rank's total in `ops_summary`."},
     kMeanColumn,
 };
 
@@ -44,7 +45,7 @@ void fill_short_kernels(const Analysis& analysis, Table& table) {
 extern const TableDefinition kShortKernelsTable{
     {"short_kernels",
      "Kernels of under 10 µs, which cost about as much to launch as to run: a row per name and "
-     "owner.",
+     "op.",
      kShortKernelsColumns},
     fill_short_kernels};
 

@@ -31,7 +31,8 @@ void fill_unified_perf_summary(const Analysis& analysis, Table& table) {
 }  // namespace
 
 extern const TableDefinition kUnifiedPerfSummaryTable{
-    {"unified_perf_summary", "The rows of `unified_perf`, by name and inputs.",
+    {"unified_perf_summary",
+     "The roofline of each op: the rows of `unified_perf`, summed by name and inputs.",
      kUnifiedPerfSummaryColumns},
     fill_unified_perf_summary};
 

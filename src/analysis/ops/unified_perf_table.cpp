@@ -7,7 +7,8 @@ namespace {
 constexpr ColumnSpec kUnifiedPerfColumns[] = {
     kRankColumn,
     {"uid", ColumnType::integer,
-     "The op's `id` in `events`. A synthetic or replayed row has a number of its own, above every "
+     "The op's `id` in `events`. A row without an op, or of a graph replay, has a number of its "
+     "own, above every "
      "`id`."},
     kOwnerNameColumn,
     kCategoryColumn,
@@ -26,8 +27,9 @@ constexpr ColumnSpec kUnifiedPerfColumns[] = {
     {"start_ns", ColumnType::integer, "When its first kernel began."},
     kInputDimsColumn,
     kInputTypesColumn,
-    {"module", ColumnType::text, "Its row in `modules`."},
-    {"is_recompute", ColumnType::boolean, "True where a checkpoint ran the forward pass again."},
+    {"module", ColumnType::text, "The `nn.Module` in which it ran, as `modules` names it."},
+    {"is_recompute", ColumnType::boolean,
+     "True where activation checkpointing ran the forward pass again."},
 };
 
 void fill_unified_perf(const Analysis& analysis, Table& table) {
@@ -51,9 +53,9 @@ void fill_unified_perf(const Analysis& analysis, Table& table) {
 
 extern const TableDefinition kUnifiedPerfTable{
     {"unified_perf",
-     "A row per call of an op with a cost model, with all the kernels below it; else per op call "
-     "that "
-     "owns kernels; and a synthetic row per kernel that no op owns.",
+     "The roofline of each call. An op whose FLOPs can be counted has all the kernels below it; "
+     "any "
+     "other op has those that it launched itself; and a kernel without an op has a row of its own.",
      kUnifiedPerfColumns, /*has_row_per_event=*/true},
     fill_unified_perf};
 

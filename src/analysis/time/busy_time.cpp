@@ -4,20 +4,23 @@
 
 namespace kinetrace {
 
-BusyTime::BusyTime(const Analysis& analysis, std::span<const uint32_t> kernels) {
+BusyTime::BusyTime(const Analysis& analysis, std::span<const uint32_t> kernels,
+                   std::optional<Nanos> from) {
+  if (kernels.empty()) return;
   const Events& spans = analysis.trace().spans;
   const std::vector<Kernel>& all = analysis.linked().kernels;
   IntervalUnion by_class[3];
   IntervalUnion without_copies;
   IntervalUnion any;
+  const Nanos first = std::max(spans.start[all[kernels.front()].span], from.value_or(kNoTime));
   for (const uint32_t index : kernels) {
-    const Nanos start = spans.start[all[index].span];
-    const Nanos end = spans.end(all[index].span);
+    const Nanos start = std::max(first, spans.start[all[index].span]);
+    const Nanos end = std::max(first, spans.end(all[index].span));
     const KernelClass kernel_class = analysis.class_of(index);
     by_class[static_cast<size_t>(kernel_class)].add(start, end);
     if (kernel_class != KernelClass::memcpy) without_copies.add(start, end);
     any.add(start, end);
-    total = std::max(total, end - spans.start[all[kernels.front()].span]);
+    total = std::max(total, end - first);
   }
   compute = by_class[static_cast<size_t>(KernelClass::compute)].length();
   communication = by_class[static_cast<size_t>(KernelClass::communication)].length();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -11,7 +12,9 @@ namespace kinetrace {
 // Unions of some kernels, which are given as positions in LinkedTrace::kernels, in order.
 struct BusyTime {
   BusyTime() = default;
-  BusyTime(const Analysis& analysis, std::span<const uint32_t> kernels);
+  // With `from`, only the time from then on.
+  BusyTime(const Analysis& analysis, std::span<const uint32_t> kernels,
+           std::optional<Nanos> from = std::nullopt);
 
   // The rows of gpu_timeline.
   std::array<std::pair<std::string_view, Nanos>, 8> by_type() const;

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "link/analysis.h"
+#include "trace/table.h"
+
+// What the tables of GEMMs, attention and convolutions have in common.
+namespace kinetrace {
+
+// The calls of one op that have the same sizes and type, and whose longest kernel is the same.
+struct ShapeGroup {
+  const Owner* first;
+  std::optional<std::string_view> op{};
+  std::string_view kernel{};
+  std::optional<std::string_view> dtype{};
+  std::optional<std::string> module{};
+  int64_t calls = 0;
+  Nanos time = 0;
+  std::optional<double> percent_of_steps{}, tflops_per_s{}, roofline_percent{};
+  std::optional<std::string_view> bound{};
+  std::optional<std::string> note{};
+};
+
+// `sizes_of` gives all that tells the rows of a table apart, or nothing for a call that does not
+// belong there. Most time first.
+using SizesOf = std::function<std::optional<std::vector<int64_t>>(const Owner&)>;
+std::vector<ShapeGroup> group_by_shape(const Analysis& analysis, const SizesOf& sizes_of);
+
+// Null unless the call's FLOPs were counted from a shape of that kind.
+template <class Kind>
+const Kind* shape_of(const Owner& owner) {
+  return owner.cost != nullptr ? std::get_if<Kind>(&owner.cost->shape) : nullptr;
+}
+
+// The arguments of a call that has an op and shapes.
+OpCall call_of(const Analysis& analysis, const Owner& owner);
+
+inline constexpr ColumnSpec kShapeDtypeColumn{
+    "dtype", ColumnType::text,
+    "The type in which it multiplies, such as `bf16`; `tf32` where fp32 inputs ran as that."};
+inline constexpr ColumnSpec kShapeKernelColumn{"kernel", ColumnType::text,
+                                               "The name of the longest kernel of each call."};
+inline constexpr ColumnSpec kShapeOpColumn{
+    "op", ColumnType::text, "The op that launched the kernels; null where no op did."};
+inline constexpr ColumnSpec kShapeModuleColumn{
+    "module", ColumnType::text,
+    "The class of the `nn.Module` that spent the most time on these calls, after that of its "
+    "parent, as in `Qwen2MLP.Linear`. Null without `with_stack=True`."};
+inline constexpr ColumnSpec kShapeShareColumn{
+    "percent_of_steps", ColumnType::real,
+    "The share of these calls in the rank's GPU time, both from the first step on."};
+inline constexpr ColumnSpec kShapeTflopsColumn{
+    "tflops_per_s", ColumnType::real,
+    "The calls' floating-point operations divided by their GPU time, in 10^12 a second."};
+inline constexpr ColumnSpec kPassColumn{"pass", ColumnType::text, "`forward` or `backward`."};
+
+}  // namespace kinetrace
