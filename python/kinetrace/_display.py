@@ -15,6 +15,7 @@ _SHOWN_ROWS = 20
 _WIDEST_IN_TEXT = 48
 _WIDEST_IN_HTML = 64
 _LONGEST_TOOLTIP = 2000
+_LONGEST_TIME_NS = 10**17  # Any more is a point in time, counted from 1970.
 _PROSE = {"message"}  # Wrapped, not cut.
 
 
@@ -26,9 +27,12 @@ def as_text(name: str, cells: Cells) -> str:
         return "\n".join(map(_engine.printable, plan.splitlines()))
     columns = []
     for at, column in enumerate(names):
-        texts = [_engine.printable(column), *(_text(column, row[at]) for row in rows)]
-        if column not in _PROSE and len(names) > 1:
-            texts = [_clip(text, _WIDEST_IN_TEXT) for text in texts]
+        is_whole = column in _PROSE or len(names) == 1
+        values = [row[at] for row in rows]
+        texts = [
+            _engine.printable(column),
+            *_texts(column, values, None if is_whole else _WIDEST_IN_TEXT),
+        ]
         width = max(map(len, texts))
         align = str.rjust if any(_is_number(row[at]) for row in rows) else str.ljust
         columns.append([align(text, width) for text in texts])
@@ -46,7 +50,10 @@ def as_html(name: str, cells: Cells) -> str:
         f'<th style="text-align:{side}">{html.escape(column)}</th>'
         for column, side in zip(names, sides, strict=True)
     )
-    body = "".join(f"<tr>{''.join(map(_html_cell, names, row, sides))}</tr>" for row in rows)
+    columns = [
+        _html_cells(column, [row[at] for row in rows], sides[at]) for at, column in enumerate(names)
+    ]
+    body = "".join(f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
     # The classes keep a notebook from reading a name between dollar signs as mathematics.
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">'
@@ -63,13 +70,32 @@ def summary_as_html(summary: str) -> str:
     )
 
 
-def _html_cell(column: str, value: object, side: str) -> str:
-    text = _text(column, value)
+def _html_cells(column: str, values: list[object], side: str) -> list[str]:
     if column in _PROSE:
-        return f'<td style="text-align:left;min-width:30em">{html.escape(text)}</td>'
-    shown = _clip(text, _WIDEST_IN_HTML)
-    tooltip = "" if shown == text else f' title="{html.escape(_clip(text, _LONGEST_TOOLTIP))}"'
-    return f'<td style="text-align:{side};white-space:nowrap"{tooltip}>{html.escape(shown)}</td>'
+        style = "text-align:left;min-width:30em"
+        return [
+            f'<td style="{style}">{html.escape(one)}</td>' for one in _texts(column, values, None)
+        ]
+    cells = []
+    for value, shown in zip(values, _texts(column, values, _WIDEST_IN_HTML), strict=True):
+        whole = _engine.printable(value) if isinstance(value, str) else shown
+        tooltip = (
+            "" if shown == whole else f' title="{html.escape(_clip(whole, _LONGEST_TOOLTIP))}"'
+        )
+        cells.append(
+            f'<td style="text-align:{side};white-space:nowrap"{tooltip}>{html.escape(shown)}</td>'
+        )
+    return cells
+
+
+def _texts(column: str, values: list[object], width: int | None) -> list[str]:
+    """With a width, kernels' names are shortened, and no two texts are cut alike."""
+    texts = [_text(column, value) for value in values]
+    if width is None:
+        return texts
+    distinct = list(dict.fromkeys(texts))
+    shown = dict(zip(distinct, _engine.readable_names(distinct, width), strict=True))
+    return [shown[text] for text in texts]
 
 
 def _caption(name: str, cells: Cells) -> str:
@@ -85,9 +111,12 @@ def _is_number(value: object) -> bool:
 def _text(column: str, value: object) -> str:
     if value is None:
         return "-"
+    is_time = column.isidentifier() and column.endswith("_ns") and not column.endswith("start_ns")
+    if is_time and isinstance(value, int | float) and abs(value) < _LONGEST_TIME_NS:
+        return ("-" if value < 0 else "") + _engine.readable_time(round(abs(value)))
     if isinstance(value, float):
         return f"{value:,.2f}" if abs(value) >= 0.1 else f"{value:.2g}"
-    is_amount = column.endswith(("_ns", "count", "bytes")) and column != "start_ns"
+    is_amount = column.endswith(("_ns)", "count", "bytes"))
     return f"{value:,}" if is_amount and _is_number(value) else _engine.printable(str(value))
 
 

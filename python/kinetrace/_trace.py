@@ -1,27 +1,30 @@
 from __future__ import annotations
 
-import operator
-import os
 import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from functools import cached_property, partial
 from typing import Any, Protocol
 
-from kinetrace import _cluster, _display, _engine, _profilers
+from kinetrace import _arguments, _cluster, _display, _engine, _profilers
+from kinetrace._arguments import FilePath, Steps
 from kinetrace._errors import TraceError, TraceWarning
 from kinetrace._events import Events
 from kinetrace._sql import Database, Parameters
 from kinetrace._table import Table
 
-_SPELLING = "Spell it as the tables do, such as GEMM or aten::mm."
+_SPELLING = "Name a Python function, or spell it as the tables do, such as GEMM or aten::mm."
 
 
 class Profiler(Protocol):
     def export_chrome_trace(self, path: str) -> Any: ...
 
 
-Source = str | bytes | os.PathLike[str] | os.PathLike[bytes] | Profiler
+class ModelConfig(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+Source = FilePath | Profiler
 
 
 class Trace:
@@ -55,7 +58,7 @@ class Trace:
 
         It reads no file. A change that names nothing in the trace gets a TraceWarning, and nulls.
         """
-        texts = _what_if_texts(changes)
+        texts = _arguments.what_ifs(changes)
         self._need_traces("what_if")
         table = Table("what_if", self._job.what_if(texts))
         predicted = {row["change"] for row in table if row["predicted_ns"] is not None}
@@ -64,14 +67,32 @@ class Trace:
             warnings.warn(TraceWarning(message), stacklevel=2)
         return table
 
-    def steps(self, first: int | None = None, end: int | None = None) -> Trace:
+    def steps(self, first: Steps | None = None, end: int | None = None) -> Trace:
         """The steps from `first` up to but not including `end`, as a trace of their own.
 
-        They are numbered as in the table `steps`. It reads no file.
+        They are numbered as in the table `steps`. It also takes both as a tuple or a range, and
+        reads no file.
         """
-        bounds = ("" if one is None else str(operator.index(one)) for one in (first, end))
+        has_both = end is None and isinstance(first, str | range | slice | tuple | list)
+        bounds = _arguments.steps(first) if has_both else _arguments.step_bounds(first, end)
         self._need_traces("steps")
-        return Trace(self._job.steps(":".join(bounds)))
+        return Trace(self._job.steps(bounds))
+
+    def report(
+        self, *outputs: FilePath, tables: Iterable[str] | None = None, all_tables: bool = False
+    ) -> None:
+        """Write the full report, as `kinetrace report -o` does: all outputs whole, or none.
+
+        Args:
+            outputs: Each ends in .html, .xlsx or .json; any other is a folder of CSV files.
+            tables: Only these, in all outputs but a page.
+            all_tables: Include the tables that have a row per event.
+        """
+        if not outputs:
+            raise TypeError("report() takes a path such as 'report.html'. For text, see summary().")
+        chosen = [] if tables is None else _arguments.names("tables", tables, "['gemms', 'steps']")
+        paths = _arguments.output_paths("report()", outputs)
+        self._job.write_report(paths, chosen, bool(all_tables))
 
     def sql(
         self,
@@ -93,7 +114,7 @@ class Trace:
         return Table("query", cells), is_cut
 
     def events(self, rank: int | None = None) -> Events:
-        """The spans of all ranks, or of one, in the order of the table `events`."""
+        """The events of all ranks, or of one, in the order of the table `events`."""
         if not self._spans:
             raise ValueError(_cluster.NO_EVENTS)
         if rank is not None and rank not in self.ranks:
@@ -102,7 +123,7 @@ class Trace:
 
     def summary(self, width: int = 80) -> str:
         """The screen that `kinetrace report` shows."""
-        return self._job.summary(_at_least_one("width", width))
+        return self._job.summary(_arguments.at_least_one("width", width))
 
     def __repr__(self) -> str:
         ranks = self.ranks
@@ -130,12 +151,12 @@ def load(
     *,
     no_collectives: bool = False,
     capture: Source | None = None,
-    device_spec: str | os.PathLike[str] | None = None,
-    model: str | os.PathLike[str] | None = None,
-    parallel: str | None = None,
+    device_spec: FilePath | Mapping[str, Any] | None = None,
+    model: FilePath | Mapping[str, Any] | ModelConfig | None = None,
+    parallel: str | Mapping[str, int] | None = None,
     phase: str | None = None,
-    rules: str | os.PathLike[str] | None = None,
-    steps: str | range | None = None,
+    rules: FilePath | Mapping[str, Any] | None = None,
+    steps: Steps | None = None,
     step_annotation: str | None = None,
     what_if: Mapping[str, float] | None = None,
     threads: int | None = None,
@@ -147,56 +168,47 @@ def load(
 
     Args:
         no_collectives: Leave communication kernels out of the op tables.
-        capture: A trace of the graphs' capture, which gives replayed work its ops and shapes.
-        device_spec: The peaks for the roofline: a name such as "H100", or a JSON file.
-        model: A Hugging Face config.json, for the shapes that a serving trace lacks.
-        parallel: How that model is split, such as "tp=8,pp=2,ep=16".
-        phase: The serving steps to judge: "prefill", "decode" or "mixed".
-        rules: A JSON file with your own categories and names of communication.
-        steps: Only these, as range(3, 5) or "3:5".
-        step_annotation: The range around each step, if that is not ProfilerStep.
+        capture: A trace of the CUDA graph capture, which gives replayed kernels ops and shapes.
+        device_spec: The GPU for the roofline: a name such as "H100", or its peaks as a JSON file
+            or a dict.
+        model: A Hugging Face config, its dict or its config.json, for the shapes that a serving
+            trace lacks.
+        parallel: How that model is split, such as {"tp": 8, "pp": 2} or "tp=8,pp=2".
+        phase: The serving steps to analyze: "prefill", "decode" or "mixed".
+        rules: Your own rules for categories and communication kernels: a JSON file or a dict.
+        steps: Only these. (3, 5), range(3, 5) and "3:5" mean steps 3 and 4; 3 means that step.
+        step_annotation: The annotation around each step, if that is not ProfilerStep.
         what_if: For the table of that name: {"aten::mm": 0.5} halves that op's time.
         threads: Use at most this many; by default, one per core.
         executor: Reads each file on its workers. Only summaries come back, without events.
     """
-    most_threads = 0 if threads is None else _at_least_one("threads", threads)
-    exports = []
-
-    def path_for(one: object) -> bytes:
-        if not _profilers.is_profiler(one):
-            return _path_of(one)
-        exports.append(_profilers.export(one))
-        return os.fsencode(exports[-1].path)
-
-    paths = [path_for(one) for one in _listed(source)]
-    if isinstance(steps, range) and steps.step != 1:
-        raise ValueError(f"steps must follow each other, unlike {steps}.")
+    most_threads = 0 if threads is None else _arguments.at_least_one("threads", threads)
+    files = _arguments.InputFiles()
     request = dict(
         no_collectives=bool(no_collectives),
-        capture=b"" if capture is None else path_for(capture),
-        device_spec=b"" if device_spec is None else _path_of(device_spec),
-        model=b"" if model is None else _path_of(model),
-        parallel=parallel or "",
-        phase=phase or "",
-        rules=b"" if rules is None else _path_of(rules),
-        steps=f"{steps.start}:{steps.stop}" if isinstance(steps, range) else str(steps or ""),
-        step_annotation=step_annotation or "",
-        what_if=_what_if_texts(what_if or {}),
+        device_spec=files.json_file("device_spec", device_spec, "a name such as 'H100', or a path"),
+        model=files.json_file("model", model, "a config, or a path such as 'config.json'"),
+        parallel=_arguments.parallel_sizes(parallel),
+        phase=_arguments.text("phase", phase, "decode"),
+        rules=files.json_file("rules", rules, "a dict, or a path such as 'rules.json'"),
+        steps=_arguments.steps(steps),
+        step_annotation=_arguments.text("step_annotation", step_annotation, "train_step"),
+        what_if=_arguments.what_ifs(what_if or {}),
+        capture=b"" if capture is None else files.trace("capture", capture),
     )
-
-    def relabelled(message: str) -> str:
-        for export in exports:
-            message = message.replace(export.path, _profilers.LABEL)
-        return message
-
+    paths = [files.trace("load()", one) for one in _listed(source)]
     try:
         job = _cluster.load_job(paths, request, most_threads, executor)
     except TraceError as error:
-        raise TraceError(relabelled(str(error))) from None
+        raise TraceError(files.relabelled(str(error))) from None
     for code, message in job.warnings():
-        warnings.warn(TraceWarning(relabelled(message), code), stacklevel=2)
+        warnings.warn(TraceWarning(files.relabelled(message), code), stacklevel=2)
     trace = Trace(job)
-    if exports and not executor and all(event.category == "Trace" for event in trace.events()):
+    if (
+        files.has_profiler
+        and not executor
+        and all(event.category == "Trace" for event in trace.events())
+    ):
         warnings.warn(TraceWarning(_profilers.NOTHING_RECORDED), stacklevel=2)
     return trace
 
@@ -209,6 +221,7 @@ def diff(
     host: bool = False,
     causes: bool = False,
     findings: bool = False,
+    output: FilePath | list[FilePath] | tuple[FilePath, ...] = (),
     **options: Any,
 ) -> Table:
     """What changed, the largest change first: the table `diff`.
@@ -216,7 +229,11 @@ def diff(
     With `totals` it is `diff_summary` instead, with `host` `diff_host`, with `causes`
     `diff_causes`, and with `findings` `diff_findings`.
     Each side is a Trace, or what `load` takes; `options` are those of `load`.
+    `output` also writes the whole comparison there, as in `Trace.report`.
     """
+    paths = _arguments.output_paths(
+        "output", output if isinstance(output, list | tuple) else [output]
+    )
     if options and (isinstance(base, Trace) or isinstance(new, Trace)):
         raise ValueError("a loaded trace has its options already. Pass them to load().")
     before, after = (one if isinstance(one, Trace) else load(one, **options) for one in (base, new))
@@ -227,19 +244,7 @@ def diff(
         "diff_findings": findings,
     }
     name = next((name for name, is_asked in asked.items() if is_asked), "diff")
-    return Table(name, before._job.diff(after._job)[name])
-
-
-def _what_if_texts(changes: Mapping[str, float]) -> list[str]:
-    if not isinstance(changes, Mapping):
-        raise TypeError(f"a what-if is a dict such as {{'host': 0.5}}, not {changes!r:.80}.")
-    return [f"{name}={factor}" for name, factor in changes.items()]
-
-
-def _at_least_one(name: str, value: int) -> int:
-    if operator.index(value) < 1:
-        raise ValueError(f"{name} must be at least 1, not {value}.")
-    return min(int(value), 1 << 20)
+    return Table(name, before._job.diff(after._job, paths)[name])
 
 
 def _listed(source: object) -> list[object]:
@@ -249,22 +254,6 @@ def _listed(source: object) -> list[object]:
     if sources := list(source):
         return sources
     raise TraceError("the list of traces is empty. Check the pattern or folder that it came from.")
-
-
-def _path_of(source: object) -> bytes:
-    if not isinstance(source, str | bytes | os.PathLike):
-        raise TypeError(
-            "load() takes a path, a folder, a finished profiler itself or a list of these, "
-            f"not {type(source).__name__}."
-        )
-    path = os.path.expanduser(os.fsencode(source))  # noqa: PTH111 (pathlib takes no bytes)
-    if b"\0" in path:
-        raise TraceError(f"{source!r:.80}: a path cannot hold a NUL byte. Give the file's name.")
-    if b"*" in path and not _cluster.is_url(path) and not os.path.lexists(path):
-        raise TraceError(
-            f"{os.fsdecode(path)!r}: no such file. For a pattern, pass glob.glob(pattern)."
-        )
-    return path
 
 
 def _table_named(job: _engine.Job, computed: dict[str, Table], name: str) -> Table:

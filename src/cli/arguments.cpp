@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -10,12 +11,14 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/completion.h"
+#include "platform/system.h"
+#include "report/terminal/terminal_text.h"
 
 namespace kinetrace {
 namespace {
 
 constexpr const char* kFooter = R"(Examples:
-  kinetrace report trace.json.gz              where the device's time went
+  kinetrace report trace.json.gz              where the time went, what to fix
   kinetrace report trace.json.gz -o a.html    and a page to send around
   kinetrace report job/                       which rank holds the others up
   kinetrace table ops_summary trace.json.gz --format json
@@ -33,17 +36,18 @@ void add_common_flags(CLI::App& command, Arguments& arguments) {
 }
 
 void add_step_options(CLI::App& command, Request& request) {
-  command.add_option("--steps", request.steps, "Only the steps from A up to B")->type_name("A:B");
+  command.add_option("--steps", request.steps, "Only the steps from A up to but not including B")
+      ->type_name("A:B");
   command
       .add_option("--step-annotation", request.step_annotation,
-                  "The range around each step, if not ProfilerStep")
+                  "The annotation around each step, if not ProfilerStep")
       ->type_name("NAME");
 }
 
 void add_rules_option(CLI::App& command, Request& request) {
   command
       .add_option("--rules", request.rules,
-                  "Your own categories and names of communication, as JSON")
+                  "Your own rules for categories and communication kernels, as JSON")
       ->type_name("FILE");
 }
 
@@ -53,11 +57,11 @@ void add_analysis_options(CLI::App& command, Arguments& arguments) {
                    "Leave communication out of the op tables");
   command
       .add_option("--capture", arguments.request.capture,
-                  "A trace of the graphs' capture, to give replayed kernels their ops")
+                  "A trace of the CUDA graph capture, to tell the ops of replayed kernels")
       ->type_name("TRACE");
   command
       .add_option("--device-spec", arguments.request.device_spec,
-                  "The peaks for the roofline, such as H100")
+                  "The GPU for the roofline, such as H100, or a JSON file of its peaks")
       ->type_name("NAME|FILE");
   command
       .add_option("--model", arguments.request.model,
@@ -69,7 +73,7 @@ void add_analysis_options(CLI::App& command, Arguments& arguments) {
       ->type_name("SIZES");
   command
       .add_option("--phase", arguments.request.phase,
-                  "The serving steps to judge: prefill, decode or mixed")
+                  "The serving steps to analyze: prefill, decode or mixed")
       ->type_name("PHASE");
   add_rules_option(command, arguments.request);
   add_common_flags(command, arguments);
@@ -88,7 +92,8 @@ void add_trace_options(CLI::App& command, Arguments& arguments) {
   add_traces(command, arguments);
   command
       .add_option("--what-if", arguments.request.what_if,
-                  "Predict the step time: an op, kernel, category or host; 0.5 halves its time")
+                  "Predict the step time if NAME took FACTOR times as long. NAME is an op, kernel, "
+                  "category, Python function, or host for all CPU time")
       ->allow_extra_args(false)
       ->type_name("NAME=FACTOR");
   add_analysis_options(command, arguments);
@@ -182,9 +187,9 @@ void add_tracelens_options(CLI::App& command, Arguments& arguments) {
   command.add_flag("--disable_coll_analysis", flags.disable_coll_analysis,
                    "Leave coll_analysis out");
   command
-      .add_option("--gpu_arch_json_path", arguments.request.device_spec,
-                  "Add roofline columns, with these peaks")
-      ->type_name("FILE");
+      .add_option("--device-spec,--gpu_arch_json_path", arguments.request.device_spec,
+                  "Add roofline columns for this GPU, such as H100, or for a JSON file of peaks")
+      ->type_name("NAME|FILE");
 }
 
 void add_format_option(CLI::App& command, std::string& format,
@@ -283,6 +288,27 @@ std::vector<std::string> flags_of(const CLI::App& command) {
                                hint.empty() ? " --help lists the flags." : hint));
 }
 
+// CLI11 begins each description in one column, and never wraps it.
+std::string wrapped_help(const std::string& help) {
+  constexpr size_t kDescriptionColumn = 30;
+  const size_t width =
+      std::max<size_t>(terminal_of(Stream::out).width.value_or(80), 2 * kDescriptionColumn);
+  std::string out;
+  for (const std::string& line : std::vector<std::string>(absl::StrSplit(help, '\n'))) {
+    if (display_width(line) <= width) {
+      out += line + '\n';
+      continue;
+    }
+    std::string lead = line.substr(0, line.starts_with(' ') ? kDescriptionColumn : 0);
+    for (const std::string& piece : wrap(line.substr(lead.size()), width - lead.size())) {
+      out.append(lead).append(piece).append(1, '\n');
+      lead.assign(lead.size(), ' ');
+    }
+  }
+  out.pop_back();
+  return out;
+}
+
 bool looks_like_file(const std::string& word) {
   return word.find_first_of("./") != std::string::npos;
 }
@@ -325,7 +351,7 @@ void check_names(const CLI::App& app, std::span<const std::string> words) {
 
 Arguments parse_arguments(std::span<const std::string> words) {
   Arguments arguments;
-  CLI::App app("Tells where the time of a run on GPUs went.", "kinetrace");
+  CLI::App app("Tells where the time of a GPU run went, and what to fix first.", "kinetrace");
   app.allow_windows_style_options(false);  // Else a path that begins with / is a flag there.
   app.set_version_flag("--version", fmt::format("kinetrace {}", version()));
   app.require_subcommand(0, 1);
@@ -343,6 +369,12 @@ Arguments parse_arguments(std::span<const std::string> words) {
                    "The full report: NAME.html, NAME.xlsx, NAME.json, or a folder of CSV")
       ->allow_extra_args(false)
       ->type_name("OUT");
+  report
+      ->add_option("--tables", arguments.table_names,
+                   "Only these tables, between commas, in a workbook, JSON file or folder")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("NAMES");
   report->add_flag("--all-tables", arguments.all_tables, "Include the tables with a row per event");
   add_format_option(*report, arguments.format, {"text", "markdown"});
   add_trace_options(*report, arguments);
@@ -401,7 +433,7 @@ Arguments parse_arguments(std::span<const std::string> words) {
   } catch (const CLI::CallForVersion& request) {
     arguments.text = fmt::format("{}\n", request.what());
   } catch (const CLI::CallForHelp&) {
-    arguments.text = app.help();
+    arguments.text = wrapped_help(app.help());
   } catch (const CLI::ParseError& error) {
     throw UsageError(fmt::format("{}. See `kinetrace {} --help`.", error.what(), words.front()));
   }

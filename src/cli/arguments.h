@@ -33,6 +33,7 @@ struct Arguments {
   std::vector<std::string> outputs;
   std::string execution_trace;
   std::string table;
+  std::vector<std::string> table_names;  // Of --tables.
   TableSelection selection;
   std::string sql;
   std::string base;

@@ -6,8 +6,11 @@
 #include "base/threads.h"
 #include "cli/progress_bar.h"
 #include "platform/system.h"
+#include "platform/unfinished_files.h"
+#include "report/report_files.h"
 #include "report/tables/csv.h"
 #include "report/tables/json.h"
+#include "report/terminal/screen.h"
 #include "report/terminal/terminal_text.h"
 #include "report/terminal/text_table.h"
 #include "trace/problems.h"
@@ -27,8 +30,19 @@ std::set<std::string> unmatched_changes(const Report& report) {
 
 }  // namespace
 
+// Only a terminal gets it wrapped, so that in a log each message stays one line.
 void say(const std::string& message) {
-  std::fprintf(stderr, "kinetrace: %s\n", printable(message).c_str());
+  const Terminal terminal = terminal_of(Stream::error);
+  const std::string text = "kinetrace: " + printable(message);
+  Screen screen(terminal.width.value_or(kDefaultWidth), /*has_color=*/false);
+  if (terminal.is_interactive) screen.add_paragraph({}, text);
+  std::fputs((terminal.is_interactive ? screen.text() : text + '\n').c_str(), stderr);
+}
+
+void write_all_or_none(std::span<const std::string> outputs, const Report& report,
+                       std::span<const TableStream> tables) {
+  const InterruptCleanup cleanup;
+  write_outputs(outputs, report, tables, InterruptCleanup::hold_signals);
 }
 
 // A reader that leaves early has what it wanted, and the exit status still tells about the trace.
@@ -55,7 +69,7 @@ void print_table(const Table& table, const std::string& format) {
     else if (format == "csv")
       write_csv(table, sink, terminal.is_interactive);
     else
-      write_text(table, terminal.is_interactive ? terminal.width : std::nullopt, sink);
+      write_text(table, terminal.width, sink);
   });
 }
 
@@ -96,8 +110,10 @@ int conclude(const Arguments& arguments, const Report& report, bool has_shown_su
     has_warning = true;
     if (arguments.strict || !arguments.quiet)
       say("warning: --what-if " + change +
-          " names nothing in the trace. Name `host`, or an op, category or kernel as the op tables "
-          "spell it, such as GEMM or aten::mm; and only a rank that the table `ranks` has.");
+          " names nothing in the trace. Name `host` for all CPU time, a Python function, or an op, "
+          "category or kernel as the op tables spell it, such as GEMM or aten::mm. A rank must be "
+          "one "
+          "that the table `ranks` has.");
   }
   return arguments.strict && has_warning ? kStrictFailed : kDone;
 }

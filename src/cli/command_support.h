@@ -6,6 +6,7 @@
 #include "cli/arguments.h"
 #include "output/text_sink.h"
 #include "session/session.h"
+#include "trace/table_stream.h"
 
 namespace kinetrace {
 
@@ -35,5 +36,9 @@ Report ask_once(const Arguments& arguments, const std::vector<std::string>& file
 
 // Says the warnings unless the user has seen them or wants quiet, and gives the exit status.
 int conclude(const Arguments& arguments, const Report& report, bool has_shown_summary);
+
+// As write_outputs(). Ctrl-C leaves none of the files, or waits until all are in place.
+void write_all_or_none(std::span<const std::string> outputs, const Report& report,
+                       std::span<const TableStream> tables);
 
 }  // namespace kinetrace

@@ -29,7 +29,7 @@ Candidates candidates_for(const CLI::App& command, const CLI::Option& option) {
     return {words};
   }
   if (kind == "PHASE") return {"prefill decode mixed"};
-  if (kind == "NAME" && option.get_positional()) {
+  if (kind == "NAMES" || (kind == "NAME" && option.get_positional())) {
     std::vector<std::string_view> names;
     for (const TableDefinition* table : all_tables()) names.push_back(table->schema.name);
     if (command.get_name() == "tables")

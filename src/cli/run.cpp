@@ -26,10 +26,10 @@
 #include "report/markdown/markdown_report.h"
 #include "report/reference.h"
 #include "report/report_files.h"
+#include "report/report_plan.h"
 #include "report/terminal/diff_text.h"
 #include "report/terminal/summary.h"
 #include "report/terminal/terminal_text.h"
-#include "report/timeline/excerpts.h"
 #include "session/job_files.h"
 #include "session/registry.h"
 #include "session/session.h"
@@ -37,41 +37,43 @@
 namespace kinetrace {
 namespace {
 
-std::vector<const TableSchema*> schemas_of(std::span<const TableDefinition* const> tables) {
-  std::vector<const TableSchema*> schemas;
-  for (const TableDefinition* table : tables) schemas.push_back(&table->schema);
-  return schemas;
-}
-
-TableList tables_for_outputs(const Arguments& arguments) {
-  TableList tables;
-  if (arguments.outputs.empty()) return tables;
-  for (const TableDefinition* table : all_tables())
-    if (arguments.all_tables || !table->schema.has_row_per_event) tables.push_back(table);
-  return tables;
-}
-
 // They are the user's files, so they stay; but they may describe another trace.
 void mention_older_tables(const std::string& folder, const TableList& written) {
   for (const TableDefinition* table : all_tables()) {
     const auto file = std::filesystem::path(folder) / (std::string(table->schema.name) + ".csv");
     std::error_code ignored;
     if (std::ranges::count(written, table) == 0 && std::filesystem::exists(file, ignored))
-      say("note: " + file.string() + " is from an earlier report; --all-tables would replace it.");
+      say("note: " + file.string() + " is from an earlier report" +
+          (table->schema.has_row_per_event ? "; --all-tables would replace it." : "."));
   }
 }
 
+void say_what_was_written(const std::string& output, std::span<const TableStream> tables) {
+  const int64_t count =
+      std::ssize(tables) - (is_workbook_output(output)
+                                ? std::ranges::count(tables, size_t{0}, &TableStream::row_count)
+                                : 0);
+  say(is_page_output(output)
+          ? "wrote " + output
+          : fmt::format("wrote {}{} to {}{}", is_workbook_output(output) ? "a summary and " : "",
+                        counted(count, "table", "tables"),
+                        is_folder_output(output) ? "the folder " : "", output));
+}
+
 int run_report(const Arguments& arguments) {
-  const TableList tables = tables_for_outputs(arguments);
+  const ReportPlan plan(arguments.outputs, arguments.table_names, arguments.all_tables);
   const std::vector<std::string> files = list_job_files(arguments.traces);
   std::vector<std::string> inputs = arguments.request.files();
   inputs.insert(inputs.end(), files.begin(), files.end());
-  check_outputs(arguments.outputs, inputs, schemas_of(tables));
-  const bool has_page = std::ranges::any_of(arguments.outputs, is_page_output);
-  const auto for_page = [&](const Session& session) { return make_page_report(session, tables); };
-  const Report report = has_page ? ask(arguments, files, for_page)
-                                 : ask_once(arguments, files, tables, kSummaryNeeds);
-  run_with_threads(arguments.threads, [&] { write_outputs(arguments.outputs, report); });
+  check_outputs(arguments.outputs, inputs, plan.written_schemas());
+  const auto for_page = [&](const Session& session) {
+    return make_page_report(session, plan.computed);
+  };
+  const Report report = plan.has_page ? ask(arguments, files, for_page)
+                                      : ask_once(arguments, files, plan.computed, kSummaryNeeds);
+  const std::vector<TableStream> tables = plan.written_tables(report);
+  run_with_threads(arguments.threads,
+                   [&] { write_all_or_none(arguments.outputs, report, tables); });
 
   const bool shows_summary = arguments.outputs.empty() || !arguments.quiet;
   const Terminal terminal = terminal_of(Stream::out);
@@ -82,11 +84,8 @@ int run_report(const Arguments& arguments) {
                        terminal.height.value_or(0)));
   for (const std::string& output : arguments.outputs) {
     if (arguments.quiet) break;
-    say(is_page_output(output)
-            ? "wrote " + output
-            : fmt::format("wrote {} tables to {}{}", tables.size(),
-                          is_folder_output(output) ? "the folder " : "", output));
-    if (is_folder_output(output)) mention_older_tables(output, tables);
+    say_what_was_written(output, tables);
+    if (is_folder_output(output)) mention_older_tables(output, plan.written);
   }
   return conclude(arguments, report, shows_summary);
 }
@@ -101,19 +100,16 @@ int run_diff(const Arguments& arguments) {
   const auto side_of = [&](const std::vector<std::string>& files, std::string_view label) {
     if (std::ranges::none_of(arguments.outputs, is_page_output))
       return ask_once(arguments, files, {}, kDiffNeeds);
-    return ask(arguments, files, [&](const Session& session) {
-      Report side = session.report({}, kDiffNeeds);
-      side.timeline_excerpts = excerpt_for_diff(session, *side.job, label);
-      return side;
-    });
+    return ask(arguments, files,
+               [&](const Session& session) { return side_for_diff_page(session, label); });
   };
   const Report before = side_of(base, "Base");
   const Report after = side_of(changed, "New");
-  Report report = compare(*before.job, *after.job);
-  for (const Report* side : {&before, &after})
-    std::ranges::copy(side->timeline_excerpts, std::back_inserter(report.timeline_excerpts));
+  const Report report = compare_reports(before, after);
   const Comparison& comparison = *report.comparison;
-  run_with_threads(arguments.threads, [&] { write_outputs(arguments.outputs, report); });
+  run_with_threads(arguments.threads, [&] {
+    write_all_or_none(arguments.outputs, report, streams_of(report.tables));
+  });
 
   const Terminal terminal = terminal_of(Stream::out);
   if (arguments.format == "markdown")
@@ -168,7 +164,8 @@ int run_index(const Arguments& arguments) {
 }
 
 int run_tables(const Arguments& arguments) {
-  std::vector<const TableSchema*> schemas = schemas_of(all_tables());
+  std::vector<const TableSchema*> schemas;
+  for (const TableDefinition* table : all_tables()) schemas.push_back(&table->schema);
   schemas.insert(schemas.end(), std::begin(kDiffSchemas), std::end(kDiffSchemas));
   if (!arguments.table.empty()) {
     std::erase_if(schemas,

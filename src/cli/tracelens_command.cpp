@@ -5,6 +5,7 @@
 #include "analysis/events/diagnose.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/command_support.h"
 #include "import/read_trace.h"
 #include "platform/folders.h"
 #include "platform/system.h"
@@ -43,17 +44,16 @@ std::vector<std::string> write_tracelens_report(const Arguments& arguments) {
   const Analysis analysis(load_trace(arguments.traces[0], options.load), options.analysis);
   if (analysis.linked().kernels.empty())
     throw Error(input_label(arguments.traces[0]), "holds no kernels, which these sheets are about",
-                "`kinetrace report` shows the time on the host");
+                "`kinetrace report` shows the time on the CPU");
 
   tracelens::Sheets sheets;
   const Occurrences unlinked = tracelens::project(analysis, arguments.tracelens, sheets);
-  Report report;
-  report.tables = sheets.take_tables();
+  const std::vector<TableStream>& tables = sheets.tables();
   std::vector<const TableSchema*> schemas;
-  schemas.reserve(report.tables.size());
-  for (const Table& table : report.tables) schemas.push_back(&table.schema());
+  schemas.reserve(tables.size());
+  for (const TableStream& table : tables) schemas.push_back(table.schema);
   check_outputs(outputs, inputs, schemas);
-  write_outputs(outputs, report);
+  write_all_or_none(outputs, Report(), tables);
 
   std::vector<std::string> messages;
   for (const HealthEntry& entry : health_of(analysis).sorted()) {
@@ -77,7 +77,7 @@ std::vector<std::string> write_tracelens_report(const Arguments& arguments) {
         std::ranges::count(schemas, file.stem().string(), &TableSchema::name) == 0)
       messages.push_back("note: " + file.string() + " is not from this report.");
   for (const std::string& output : outputs)
-    messages.push_back(fmt::format("wrote {} sheets to {}", report.tables.size(), output));
+    messages.push_back(fmt::format("wrote {} sheets to {}", tables.size(), output));
   return messages;
 }
 

@@ -3,10 +3,15 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "analysis/diff/diff_tables.h"
 #include "base/error.h"
 #include "python/bindings.h"
 #include "python/interruptible.h"
 #include "query/query.h"
+#include "report/html/page.h"
+#include "report/html/page_report.h"
+#include "report/report_files.h"
+#include "report/report_plan.h"
 #include "report/terminal/summary.h"
 #include "report/terminal/terminal_text.h"
 #include "session/job_files.h"
@@ -55,6 +60,15 @@ nb::bytes summarize_file(const nb::bytes& path, const nb::bytes& label, const Re
   return nb::bytes(bytes.data(), bytes.size());
 }
 
+// A job that was summarized elsewhere has no events, so its page has no pictures of them.
+Report report_for(const Session& session, const ReportPlan& plan) {
+  if (plan.has_page && session.has_traces()) return make_page_report(session, plan.computed);
+  Report report = session.report(plan.computed, kSummaryNeeds);
+  for (const TableDefinition* drawn : tables_named(kPageTables))
+    report.page_tables.emplace_back(drawn->schema);
+  return report;
+}
+
 // A Session whose files have been read, so that they may be gone by the next question.
 class PythonJob {
  public:
@@ -69,12 +83,15 @@ class PythonJob {
                         options.load.read.first_byte = first_byte;
                         return std::make_shared<const Session>(files, options);
                       }),
-                  threads) {}
+                  threads, request.files()) {}
 
-  PythonJob(std::shared_ptr<const Session> session, size_t threads)
-      : session_(std::move(session)), threads_(threads), inputs_(ask([](const Session& of) {
-          return std::make_shared<const Report>(of.report({}));
-        })) {}
+  PythonJob(std::shared_ptr<const Session> session, size_t threads,
+            std::vector<std::string> files_of_options = {})
+      : session_(std::move(session)),
+        threads_(threads),
+        files_of_options_(std::move(files_of_options)),
+        inputs_(
+            ask([](const Session& of) { return std::make_shared<const Report>(of.report({})); })) {}
 
   nb::list spans() const {
     nb::list ranks;
@@ -113,18 +130,14 @@ class PythonJob {
   std::pair<nb::object, bool> query(const std::string& sql, size_t most_rows,
                                     double seconds) const {
     const Query checked(sql);
-    const std::vector<std::string_view> held = table_names();
-    for (const TableDefinition* table : checked.tables())
-      if (std::ranges::count(held, table->schema.name) == 0)
-        throw UsageError("this job holds summaries only, and so no table '" +
-                         std::string(table->schema.name) + "'. Load its traces instead.");
+    for (const TableDefinition* table : checked.tables()) check_is_held(*table);
     const QueryResult result = ask([checked, limits = QueryLimits{most_rows, seconds}](
                                        const Session& of) { return checked.run(of, limits); });
     return {wrap_table(result.table), result.is_cut};
   }
 
   PythonJob steps(const std::string& range) const {
-    return {session_->with_steps(parse_step_range(range)), threads_};
+    return {session_->with_steps(parse_step_range(range)), threads_, files_of_options_};
   }
 
   std::string summary(size_t width) const {
@@ -133,11 +146,33 @@ class PythonJob {
     });
   }
 
-  // Its tables, by name.
-  nb::dict diff(const PythonJob& changed) const {
-    const auto report = ask([other = changed.session_](const Session& base) {
-      return std::make_shared<const Report>(
-          compare(*base.job(kDiffNeeds), *other->job(kDiffNeeds)));
+  void write_report(const std::vector<nb::bytes>& paths, const std::vector<std::string>& tables,
+                    bool all_tables) const {
+    const std::vector<std::string> outputs = texts_of(paths);
+    const ReportPlan plan(outputs, tables, all_tables);
+    for (const TableDefinition* table : plan.computed) check_is_held(*table);
+    check_outputs(outputs, input_files(), plan.written_schemas());
+    ask([outputs, plan](const Session& of) {
+      const Report report = report_for(of, plan);
+      write_outputs(outputs, report, plan.written_tables(report), throw_if_cancelled);
+      return true;
+    });
+  }
+
+  // Its tables, by name. It also writes them to `paths`.
+  nb::dict diff(const PythonJob& changed, const std::vector<nb::bytes>& paths) const {
+    const std::vector<std::string> outputs = texts_of(paths);
+    for (const PythonJob* side : {this, &changed})
+      check_outputs(outputs, side->input_files(), kDiffSchemas);
+    const auto report = ask([other = changed.session_, outputs](const Session& base) {
+      const auto side_of = [&](const Session& session, std::string_view label) {
+        return std::ranges::any_of(outputs, is_page_output) ? side_for_diff_page(session, label)
+                                                            : session.report({}, kDiffNeeds);
+      };
+      auto both = std::make_shared<const Report>(
+          compare_reports(side_of(base, "Base"), side_of(*other, "New")));
+      write_outputs(outputs, *both, streams_of(both->tables), throw_if_cancelled);
+      return both;
     });
     nb::dict tables;
     for (const Table& table : report->tables)
@@ -155,6 +190,19 @@ class PythonJob {
   }
 
  private:
+  void check_is_held(const TableDefinition& table) const {
+    if (std::ranges::count(table_names(), table.schema.name) == 0)
+      throw UsageError("this job holds summaries only, and so no table '" +
+                       std::string(table.schema.name) + "'. Load its traces instead.");
+  }
+
+  // No output may replace these.
+  std::vector<std::string> input_files() const {
+    std::vector<std::string> files = files_of_options_;
+    std::ranges::copy(session_->files(), std::back_inserter(files));
+    return files;
+  }
+
   template <class Ask>
   std::invoke_result_t<Ask, const Session&> ask(Ask question) const {
     return run_cancellably(threads_, [session = session_, question] { return question(*session); });
@@ -162,6 +210,7 @@ class PythonJob {
 
   std::shared_ptr<const Session> session_;
   size_t threads_;
+  std::vector<std::string> files_of_options_;
   std::shared_ptr<const Report> inputs_;  // With no tables.
 };
 
@@ -210,7 +259,10 @@ void bind_jobs(nb::module_& module) {
       .def("query", &PythonJob::query, nb::arg("sql"), nb::arg("most_rows"), nb::arg("seconds"))
       .def("steps", &PythonJob::steps, nb::arg("range"))
       .def("summary", &PythonJob::summary, nb::arg("width"))
-      .def("diff", &PythonJob::diff, nb::arg("changed"))
+      .def("write_report", &PythonJob::write_report, nb::arg("paths"), nb::arg("tables"),
+           nb::arg("all_tables"))
+      .def("diff", &PythonJob::diff, nb::arg("changed"),
+           nb::arg("paths") = std::vector<nb::bytes>())
       .def("warnings", &PythonJob::warnings);
   nb::class_<Gatherer>(module, "Gatherer")
       .def(nb::init<>())

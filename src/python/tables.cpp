@@ -1,10 +1,13 @@
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/text.h"
 #include "python/bindings.h"
 #include "python/interruptible.h"
 #include "report/reference.h"
 #include "report/tables/arrow.h"
+#include "report/terminal/names_apart.h"
 #include "session/registry.h"
 #include "session/table_bytes.h"
 
@@ -84,6 +87,13 @@ nb::object wrap_table(std::shared_ptr<const Table> table) {
 
 void bind_tables(nb::module_& module) {
   module.def("table_names", table_names);
+  module.def("readable_time", readable_time, nb::arg("nanoseconds"));
+  module.def(
+      "readable_names",
+      [](const std::vector<std::string_view>& names, size_t width) {
+        return clip_apart(readable_names(names), width);
+      },
+      nb::arg("names"), nb::arg("width"));
   module.def("table_reference", [] {
     std::vector<const TableSchema*> schemas;
     for (const TableDefinition* table : all_tables()) schemas.push_back(&table->schema);

@@ -36,11 +36,30 @@ std::string health_codes_markdown() {
   return out;
 }
 
+// In columns, to be read from top to bottom.
+std::string list_of_names(std::span<const TableSchema* const> schemas, size_t width) {
+  size_t column_width = 0;
+  for (const TableSchema* schema : schemas)
+    column_width = std::max(column_width, schema->name.size() + 2);
+  const size_t columns = std::max<size_t>(1, width / column_width);
+  const size_t lines = (schemas.size() + columns - 1) / columns;
+  std::string out;
+  for (size_t line = 0; line < lines; ++line) {
+    for (size_t at = line; at < schemas.size(); at += lines)
+      out += pad_right(schemas[at]->name, column_width);
+    out.erase(out.find_last_not_of(' ') + 1).append(1, '\n');
+  }
+  for (const std::string& line :
+       wrap("Their columns follow. `kinetrace tables NAME` shows those of one table.", width))
+    out += line + '\n';
+  return out;
+}
+
 }  // namespace
 
 std::string reference_text(std::span<const TableSchema* const> schemas, size_t width) {
   constexpr size_t kNarrowestDefinition = 20;
-  std::string out;
+  std::string out = schemas.size() > 1 ? list_of_names(schemas, width) : "";
   for (const TableSchema* schema : schemas) {
     out += fmt::format("{}{}\n", out.empty() ? "" : "\n", schema->name);
     for (const std::string& line : wrap(without_backticks(description_of(*schema)),
@@ -81,7 +100,9 @@ std::string reference_markdown(std::span<const TableSchema* const> schemas) {
       "Times are integer nanoseconds. Unknown is null, never 0. A `json` column is a list or "
       "object in\n"
       "JSON output, and JSON text elsewhere. For a job, each table holds the rows of all ranks.\n"
-      "[attribution.md](attribution.md) says how a kernel finds its owner.\n";
+      "[attribution.md](attribution.md) says which op a kernel counts under.\n\n";
+  for (const TableSchema* schema : schemas)
+    out += fmt::format("[{0}](#{0}){1}\n", schema->name, schema == schemas.back() ? "" : " ·");
   for (const TableSchema* schema : schemas) {
     out += fmt::format("\n## {}\n\n{}\n\n| Column | Type | Definition |\n|---|---|---|\n",
                        schema->name, description_of(*schema));

@@ -38,23 +38,25 @@ class StagedOutput {
         target_(resolved_output(output)),
         staging_(existing_folder_for(output), output) {}
 
-  void write(const Report& report) {
-    if (to_lower(label_).ends_with(".xlsx")) {
-      write_workbook(report, stage(target_), label_);
+  void write(const Report& report, std::span<const TableStream> tables) {
+    if (is_workbook_output(label_)) {
+      const bool has_summary = report.job || report.comparison;
+      write_workbook(has_summary ? summary_lines(report, tables) : std::vector<SummaryLine>(),
+                     tables, stage(target_), label_);
       return;
     }
     if (!is_folder_output(label_)) {
       write_file(stage(target_), [&](TextSink& sink) {
-        is_page_output(label_) ? write_page(report, sink) : write_json(report, sink);
+        is_page_output(label_) ? write_page(report, sink) : write_json(report, tables, sink);
       });
       return;
     }
     std::vector<fs::path> staged;
-    staged.reserve(report.tables.size());
-    for (const Table& table : report.tables)
-      staged.push_back(stage(target_ / csv_name(table.schema())));
+    staged.reserve(tables.size());
+    for (const TableStream& table : tables)
+      staged.push_back(stage(target_ / csv_name(*table.schema)));
     for_each_in_parallel(staged.size(), [&](size_t at) {
-      write_file(staged[at], [&](TextSink& sink) { write_csv(report.tables[at], sink); });
+      write_file(staged[at], [&](TextSink& sink) { write_csv(tables[at], sink); });
     });
   }
 
@@ -96,6 +98,8 @@ bool is_folder_output(const std::string& output) {
 
 bool is_page_output(const std::string& output) { return to_lower(output).ends_with(".html"); }
 
+bool is_workbook_output(const std::string& output) { return to_lower(output).ends_with(".xlsx"); }
+
 void check_outputs(std::span<const std::string> outputs, std::span<const std::string> inputs,
                    std::span<const TableSchema* const> tables) {
   for (const std::string& output : outputs) {
@@ -120,11 +124,12 @@ void check_outputs(std::span<const std::string> outputs, std::span<const std::st
   }
 }
 
-void write_outputs(std::span<const std::string> outputs, const Report& report) {
-  const InterruptCleanup cleanup;
+void write_outputs(std::span<const std::string> outputs, const Report& report,
+                   std::span<const TableStream> tables,
+                   const std::function<void()>& before_put_in_place) {
   std::list<StagedOutput> staged;
-  for (const std::string& output : outputs) staged.emplace_back(output).write(report);
-  InterruptCleanup::hold_signals();
+  for (const std::string& output : outputs) staged.emplace_back(output).write(report, tables);
+  before_put_in_place();
   for (const StagedOutput& output : staged) output.put_in_place();
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "session/report.h"
+#include "trace/table_stream.h"
 
 namespace kinetrace {
 
@@ -13,11 +14,15 @@ namespace kinetrace {
 void check_outputs(std::span<const std::string> outputs, std::span<const std::string> inputs,
                    std::span<const TableSchema* const> tables);
 
-// Writes everything under temporary names, and only then puts it in place.
-void write_outputs(std::span<const std::string> outputs, const Report& report);
+// Writes everything under temporary names, and only then puts it in place. A page shows `report`;
+// any other output has `tables`, which for JSON must be the report's own.
+void write_outputs(std::span<const std::string> outputs, const Report& report,
+                   std::span<const TableStream> tables,
+                   const std::function<void()>& before_put_in_place);
 
 // Whether `output` names a folder of CSV files.
 bool is_folder_output(const std::string& output);
 bool is_page_output(const std::string& output);
+bool is_workbook_output(const std::string& output);
 
 }  // namespace kinetrace

@@ -11,10 +11,12 @@ constexpr ColumnSpec kAnnotationsColumns[] = {
     {"name", ColumnType::text,
      "The name given to `record_function`. All steps are summed as `ProfilerStep`."},
     {"count", ColumnType::quantity,
-     "How often it was entered. One inside another of the same name does not count again."},
-    {"host_ns", ColumnType::quantity, "How long it was open on the CPU."},
+     "How often the annotation was entered. One inside another of the same name does not count "
+     "again."},
+    {"host_ns", ColumnType::quantity, "How long the annotation was open on the CPU."},
     {"device_time_ns", ColumnType::quantity,
-     "The GPU time of the kernels that were launched while it was open, by its thread or by the "
+     "The GPU time of the kernels that were launched while the annotation was open, by its thread "
+     "or by the "
      "backward pass. Annotations nest, so this column does not add up."},
     {"percent", ColumnType::real,
      "`device_time_ns` as a share of the rank's total in `ops_summary`."},

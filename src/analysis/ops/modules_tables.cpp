@@ -39,7 +39,7 @@ constexpr ColumnSpec kModulesColumns[] = {
     {"module", ColumnType::text,
      "The module's class and number, as in `Linear_3`; null for what ran outside every module."},
     {"device_time_ns", ColumnType::quantity,
-     "The GPU time of the module and its submodules. Like the other GPU times, it is null in a "
+     "The GPU time of the module and its submodules. Null in a "
      "trace without kernels."},
     kPercentColumn,
     kForwardColumn,
@@ -62,11 +62,12 @@ constexpr ColumnSpec kModulesByClassColumns[] = {
     kRankColumn,
     {"class", ColumnType::text,
      "The modules' class, such as `Linear`; null for what ran outside every module."},
-    {"instances", ColumnType::quantity, "How many modules of that class ran."},
+    {"instances", ColumnType::quantity, "How many modules of the class ran."},
     kModuleCallsColumn,
     {"device_time_ns", ColumnType::quantity,
-     "The GPU time of those modules and their submodules; one inside another of its class counts "
-     "once. Like the other GPU times, it is null in a trace without kernels."},
+     "The GPU time of the class's modules and their submodules; one inside another of its class "
+     "counts "
+     "once. Null in a trace without kernels."},
     kPercentOfStepsColumn,
     kSelfColumn,
     kForwardColumn,

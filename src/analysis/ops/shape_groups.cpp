@@ -119,7 +119,7 @@ class ShapeGrouper {
       if (group.bound != of.bound) group.bound.reset();
       if (!group.note) group.note = of.note;
       if (!group.note && owner.cost == nullptr)
-        group.note = "No op launched it, so it has no shapes";
+        group.note = "The trace has no op for it, and so no shapes";
       group.calls += alike.calls;
       group.time += alike.time;
     }

@@ -28,6 +28,16 @@ double union_of(const LinkedTrace& linked, const std::vector<uint32_t>& kernels)
   return micros(busy.length());
 }
 
+Sheet sheet_of_groups(std::string name, std::vector<CallGroup> groups, Percentages percentages,
+                      std::function<Row(const CallGroup&)> row_of) {
+  std::vector<double> times(groups.size());
+  for (size_t at = 0; at < groups.size(); ++at)
+    for (const Call* call : groups[at]) times[at] += call->time;
+  return ranked_sheet(
+      std::move(name), times, percentages,
+      [all = std::move(groups), make = std::move(row_of)](size_t at) { return make(all[at]); });
+}
+
 // Scripts pick rows by TraceLens's categories. Where it has no word, it goes by PyTorch's kernels.
 std::string category_for_sheet(const Analysis& analysis, const Attribution& owners,
                                const Owner& owner) {
@@ -47,6 +57,7 @@ Calls::Calls(const Analysis& analysis, bool is_unified, const std::vector<bool>&
   for (uint32_t index = 0; index < linked.kernels.size(); ++index)
     if (is_counted[index] && owners_.owner_of_kernel[index] != Attribution::kLeftOut)
       kernels_of[owners_.owner_of_kernel[index]].push_back(index);
+  calls_.reserve(kernels_of.size());
   for (size_t id = 0; id < kernels_of.size(); ++id) {
     if (kernels_of[id].empty()) continue;
     const Owner& owner = owners_.owners[id];

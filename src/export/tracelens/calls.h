@@ -47,6 +47,10 @@ class Calls {
   std::vector<Call> calls_;
 };
 
+// A row for each group, the most time first.
+Sheet sheet_of_groups(std::string name, std::vector<CallGroup> groups, Percentages percentages,
+                      std::function<Row(const CallGroup&)> row_of);
+
 // In µs. `kernels` are in order.
 double union_of(const LinkedTrace& linked, const std::vector<uint32_t>& kernels);
 

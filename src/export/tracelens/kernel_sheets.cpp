@@ -14,28 +14,40 @@ namespace {
 
 constexpr size_t kBins = 100;
 
-// The durations of kernels, by the cells that begin their row.
-class Groups {
- public:
-  void add(Row key, double duration) { groups_[std::move(key.cells)].add(duration); }
-
-  template <class Finish>
-  Sheet sheet(std::string name, std::string_view sum_column, Finish finish) const {
-    Sheet sheet{std::move(name)};
-    for (const auto& [key, times] : groups_) finish(sheet.rows.emplace_back(Row{key}), times);
-    sheet.rank_by(sum_column, false);
-    return sheet;
+// A row for the kernels whose `key_of` gives the same cells, which `finish` adds their times to.
+template <class KeyOf, class Finish>
+Sheet sheet_of_kernels(std::string name, const Analysis& analysis,
+                       const std::vector<uint32_t>& kernels, KeyOf key_of, Finish finish) {
+  using Group = std::pair<uint32_t, Sample>;  // Its first kernel, and the durations of all.
+  std::map<std::vector<Cell>, Group> by_key;
+  for (const uint32_t index : kernels) {
+    Row row = key_of(index);
+    std::vector<Cell> key;
+    key.reserve(row.cells.size());
+    for (auto& [column, cell] : row.cells) key.push_back(std::move(cell));
+    by_key.try_emplace(std::move(key), index, Sample())
+        .first->second.second.add(
+            micros(analysis.trace().spans.duration[analysis.linked().kernels[index].span]));
   }
-
- private:
-  std::map<std::vector<std::pair<std::string, Cell>>, Sample> groups_;
-};
+  std::vector<Group> groups;
+  std::vector<double> times;
+  for (auto& [key, group] : by_key) {
+    times.push_back(group.second.sum());
+    groups.push_back(std::move(group));
+  }
+  return ranked_sheet(std::move(name), times, Percentages::none,
+                      [all = std::move(groups), key_of, finish](size_t at) {
+                        Row row = key_of(all[at].first);
+                        finish(row, all[at].second);
+                        return row;
+                      });
+}
 
 Cell percent(double part, double whole) { return whole > 0 ? Cell(100 * part / whole) : Cell(); }
 
 Cell integer_or_blank(std::optional<int64_t> number) { return number ? Cell(*number) : Cell(); }
 
-class KernelSheets {
+class KernelSheets : public std::enable_shared_from_this<KernelSheets> {
  public:
   explicit KernelSheets(const Analysis& analysis)
       : analysis_(analysis), trace_(analysis.trace()), owners_(analysis.owners_of_all_kernels()) {
@@ -48,38 +60,27 @@ class KernelSheets {
   }
 
   Sheet summary() const {
-    Groups groups;
     double sum = 0;
-    for (const uint32_t index : kernels_) {
-      const Owner& owner = owner_of(index);
-      Cell category;
-      if (kernel(index).launch != kNoEvent)
-        category = kernel(index).link == Link::graph ? "graph" : "runtime";
-      if (!owner.is_synthetic()) category = category_for_sheet(analysis_, owners_, owner);
-      Row key;
-      key.add("Parent op category", category)
-          .add("Parent cpu_op", parent_of(index))
-          .add("Kernel name", std::string(trace_.name_of(kernel(index).span)))
-          .add("Kernel stream", integer_or_blank(stream_of(trace_, kernel(index).span)));
-      groups.add(std::move(key), duration_of(index));
-      sum += duration_of(index);
-    }
-    const std::string column = "Kernel duration (µs)_";
-    return groups.sheet("kernel_summary", column + "sum", [&](Row& row, const Sample& times) {
-      row.add(column, times, {"sum"})
-          .add(column + "count", times.count())
-          .add(column, times, {"mean", "min", "max"})
-          .add("Percent of kernels time (%)", percent(times.sum(), sum))
-          .add("Percent of total time (%)", percent(times.sum(), total_time_));
-    });
+    for (const uint32_t index : kernels_) sum += duration_of(index);
+    return sheet_of_kernels(
+        "kernel_summary", analysis_, kernels_,
+        [self = shared_from_this()](uint32_t index) { return self->summary_key(index); },
+        [sum, total_time = total_time_](Row& row, const Sample& times) {
+          const std::string column = "Kernel duration (µs)_";
+          row.add(column, times, {"sum"})
+              .add(column + "count", times.count())
+              .add(column, times, {"mean", "min", "max"})
+              .add("Percent of kernels time (%)", percent(times.sum(), sum))
+              .add("Percent of total time (%)", percent(times.sum(), total_time));
+        });
   }
 
   Sheet short_histogram() const {
     std::vector<double> times;
     for (const uint32_t index : kernels_)
       if (is_short_kernel(trace_, kernel(index).span)) times.push_back(duration_of(index));
-    Sheet sheet{"short_kernel_histogram"};
-    if (times.empty()) return sheet;
+    std::vector<Row> rows;
+    if (times.empty()) return sheet_of_rows("short_kernel_histogram", rows);
     std::ranges::sort(times);
     const double margin = times.front() == times.back() ? 0.5 : 0;  // As NumPy has it.
     const double least = times.front() - margin;
@@ -88,47 +89,45 @@ class KernelSheets {
     for (size_t bin = 0; bin < kBins; ++bin) {
       const double end = least + width * static_cast<double>(bin + 1);
       const auto last = bin + 1 < kBins ? std::ranges::lower_bound(times, end) : times.end();
-      sheet.rows.emplace_back()
+      rows.emplace_back()
           .add("bin_start", least + width * static_cast<double>(bin))
           .add("bin_end", end)
           .add("count", int64_t{last - next});
       next = last;
     }
-    return sheet;
+    return sheet_of_rows("short_kernel_histogram", rows);
   }
 
   Sheet short_summary() const {
-    Groups groups;
-    for (const uint32_t index : kernels_) {
-      if (!is_short_kernel(trace_, kernel(index).span)) continue;
-      const OpInputs& inputs = owners_.inputs[owner_of(index).inputs];
-      Row key;
-      key.add("Parent cpu_op", parent_of(index))
-          .add("Input dims", python_from_args(inputs.dims))
-          .add("Input strides", python_from_args(inputs.strides))
-          .add("Concrete Inputs", python_from_args(inputs.values))
-          .add("Kernel name", std::string(trace_.name_of(kernel(index).span)));
-      groups.add(std::move(key), duration_of(index));
-    }
-    const std::string column = "Short Kernel duration (µs) ";
-    return groups.sheet(
-        "short_kernels_summary", column + "sum", [&](Row& row, const Sample& times) {
+    std::vector<uint32_t> short_ones = kernels_;
+    std::erase_if(short_ones,
+                  [&](uint32_t index) { return !is_short_kernel(trace_, kernel(index).span); });
+    return sheet_of_kernels(
+        "short_kernels_summary", analysis_, short_ones,
+        [self = shared_from_this()](uint32_t index) { return self->short_kernel_key(index); },
+        [total_time = total_time_](Row& row, const Sample& times) {
+          const std::string column = "Short Kernel duration (µs) ";
           row.add(column, times, {"sum"})
               .add("Short Kernel count", times.count())
               .add(column, times, {"mean"})
-              .add(column + "percent of total time", percent(times.sum(), total_time_));
+              .add(column + "percent of total time", percent(times.sum(), total_time));
         });
   }
 
   Sheet collectives() const {
-    Groups groups;
-    for (const uint32_t index : kernels_)
-      if (analysis_.class_of(index) == KernelClass::communication)
-        groups.add(collective_key(kernel(index).span), duration_of(index));
-    return groups.sheet("coll_analysis", "dur_sum", [](Row& row, const Sample& times) {
-      row.add("dur_", times, {"sum", "mean", "std", "min", "max"})
-          .add("operation_count", times.count());
+    std::vector<uint32_t> communicating = kernels_;
+    std::erase_if(communicating, [&](uint32_t index) {
+      return analysis_.class_of(index) != KernelClass::communication;
     });
+    return sheet_of_kernels(
+        "coll_analysis", analysis_, communicating,
+        [self = shared_from_this()](uint32_t index) {
+          return self->collective_key(self->kernel(index).span);
+        },
+        [](Row& row, const Sample& times) {
+          row.add("dur_", times, {"sum", "mean", "std", "min", "max"})
+              .add("operation_count", times.count());
+        });
   }
 
  private:
@@ -142,6 +141,31 @@ class KernelSheets {
     if (!owner_of(index).is_synthetic()) return std::string(owners_.names[owner_of(index).name]);
     const EventId launch = kernel(index).launch;
     return launch != kNoEvent ? Cell(std::string(trace_.name_of(launch))) : Cell();
+  }
+
+  Row summary_key(uint32_t index) const {
+    const Owner& owner = owner_of(index);
+    Cell category;
+    if (kernel(index).launch != kNoEvent)
+      category = kernel(index).link == Link::graph ? "graph" : "runtime";
+    if (!owner.is_synthetic()) category = category_for_sheet(analysis_, owners_, owner);
+    Row key;
+    key.add("Parent op category", category)
+        .add("Parent cpu_op", parent_of(index))
+        .add("Kernel name", std::string(trace_.name_of(kernel(index).span)))
+        .add("Kernel stream", integer_or_blank(stream_of(trace_, kernel(index).span)));
+    return key;
+  }
+
+  Row short_kernel_key(uint32_t index) const {
+    const OpInputs& inputs = owners_.inputs[owner_of(index).inputs];
+    Row key;
+    key.add("Parent cpu_op", parent_of(index))
+        .add("Input dims", python_from_args(inputs.dims))
+        .add("Input strides", python_from_args(inputs.strides))
+        .add("Concrete Inputs", python_from_args(inputs.values))
+        .add("Kernel name", std::string(trace_.name_of(kernel(index).span)));
+    return key;
   }
 
   Row collective_key(EventId kernel) const {
@@ -176,13 +200,13 @@ class KernelSheets {
 }  // namespace
 
 void add_kernel_sheets(const Analysis& analysis, const Flags& flags, Sheets& sheets) {
-  const KernelSheets kernels(analysis);
-  if (flags.enable_kernel_summary) sheets.add(kernels.summary());
+  const auto kernels = std::make_shared<const KernelSheets>(analysis);
+  if (flags.enable_kernel_summary) sheets.add(kernels->summary());
   if (flags.short_kernel_study) {
-    sheets.add(kernels.short_histogram());
-    sheets.add(kernels.short_summary());
+    sheets.add(kernels->short_histogram());
+    sheets.add(kernels->short_summary());
   }
-  if (!flags.disable_coll_analysis) sheets.add(kernels.collectives());
+  if (!flags.disable_coll_analysis) sheets.add(kernels->collectives());
 }
 
 }  // namespace kinetrace::tracelens

@@ -55,7 +55,13 @@ struct Rates {
   std::optional<Roofline> roofline;
 };
 
-Row unified_row(const Calls& calls, const CallGroup& group, const Parameters* parameters) {
+// The call must have a cost.
+Parameters parameters_of(const Calls& calls, const Call& call) {
+  return {*call.owner->cost, OpCall(call.name, calls.inputs_of(call)), call.owner->category,
+          calls.analysis().meaning_of(call.owner->longest_kernel)};
+}
+
+Row unified_row(const Calls& calls, const CallGroup& group) {
   const Rates rates(calls, group);
   Row row = calls.key_of(*group[0]);
   row.add("ex_UID", group[0]->uid)
@@ -74,13 +80,15 @@ Row unified_row(const Calls& calls, const CallGroup& group, const Parameters* pa
       .add(kKernelTime, rates.time, {"median", "min", "max"});
   rates.add_roofline(row, "");
   calls.add_kernel_details(row, group, "kernel_details_summary")
-      .add("perf_params", parameters != nullptr ? Cell(parameters->as_dict()) : Cell())
+      .add("perf_params",
+           rates.cost != nullptr ? Cell(parameters_of(calls, *group[0]).as_dict()) : Cell())
       .add("has_perf_model", python_bool(model_of(group[0]->name) != nullptr));
   return row;
 }
 
-Row family_row(const Calls& calls, const CallGroup& group, const Parameters& parameters) {
+Row family_row(const Calls& calls, const CallGroup& group) {
   const Call& first = *group[0];
+  const Parameters parameters = parameters_of(calls, first);
   const Rates rates(calls, group);
   Row row;
   row.add("name", first.name);
@@ -103,45 +111,41 @@ Row family_row(const Calls& calls, const CallGroup& group, const Parameters& par
   return row;
 }
 
+// The groups of each family's sheet: by name and parameters; and by operations, which a mask can
+// change.
+std::map<std::string, std::vector<CallGroup>> families_of(const Calls& calls,
+                                                          const std::vector<CallGroup>& groups) {
+  std::map<std::string, std::map<std::tuple<std::string_view, std::string, double>, CallGroup>>
+      by_key;
+  for (const CallGroup& group : groups) {
+    const Call& first = *group[0];
+    if (first.owner->cost == nullptr) continue;
+    const Parameters parameters = parameters_of(calls, first);
+    if (parameters.sheet.empty()) continue;
+    CallGroup& members =
+        by_key[parameters.sheet][{first.name, parameters.as_dict(), first.owner->cost->flops}];
+    members.insert(members.end(), group.begin(), group.end());
+  }
+  std::map<std::string, std::vector<CallGroup>> families;
+  for (auto& [sheet, of_sheet] : by_key)
+    for (auto& [key, members] : of_sheet) families[sheet].push_back(std::move(members));
+  return families;
+}
+
 }  // namespace
 
 void add_model_sheets(const Analysis& analysis, const std::vector<bool>& is_counted,
                       Sheets& sheets) {
-  const Calls calls(analysis, /*is_unified=*/true, is_counted);
-  Sheet unified{"unified_perf_summary"};
-  // By sheet, name and parameters; and by operations, which a mask can change.
-  std::map<std::tuple<std::string, std::string, std::string, double>,
-           std::pair<Parameters, CallGroup>>
-      families;
-  for (const CallGroup& group : calls.by_key()) {
-    const Call& first = *group[0];
-    if (first.owner->cost == nullptr) {
-      unified.rows.push_back(unified_row(calls, group, nullptr));
-      continue;
-    }
-    const Parameters parameters(*first.owner->cost, OpCall(first.name, calls.inputs_of(first)),
-                                first.owner->category,
-                                calls.analysis().meaning_of(first.owner->longest_kernel));
-    unified.rows.push_back(unified_row(calls, group, &parameters));
-    if (parameters.sheet.empty()) continue;
-    CallGroup& members = families
-                             .try_emplace({parameters.sheet, first.name, parameters.as_dict(),
-                                           first.owner->cost->flops},
-                                          parameters, CallGroup())
-                             .first->second.second;
-    members.insert(members.end(), group.begin(), group.end());
-  }
-  unified.rank_by(kKernelTime + "sum", true);
-  sheets.add(unified);
-
-  std::map<std::string, Sheet> by_sheet;
-  for (const auto& [key, family] : families)
-    by_sheet.try_emplace(family.first.sheet, Sheet{family.first.sheet})
-        .first->second.rows.push_back(family_row(calls, family.second, family.first));
-  for (auto& [name, sheet] : by_sheet) {
-    sheet.rank_by(kKernelTime + "sum", false);
-    sheets.add(sheet);
-  }
+  const auto calls = std::make_shared<const Calls>(analysis, /*is_unified=*/true, is_counted);
+  std::vector<CallGroup> groups = calls->by_key();
+  std::map<std::string, std::vector<CallGroup>> families = families_of(*calls, groups);
+  sheets.add(
+      sheet_of_groups("unified_perf_summary", std::move(groups), Percentages::added,
+                      [calls](const CallGroup& group) { return unified_row(*calls, group); }));
+  for (auto& [name, members] : families)
+    sheets.add(
+        sheet_of_groups(name, std::move(members), Percentages::none,
+                        [calls](const CallGroup& group) { return family_row(*calls, group); }));
 }
 
 }  // namespace kinetrace::tracelens

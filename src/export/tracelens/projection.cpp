@@ -10,11 +10,11 @@ namespace {
 
 // Over all devices at once, as in TraceLens.
 Sheet timeline(const Analysis& analysis, const std::vector<uint32_t>& kernels, const Flags& flags) {
-  Sheet sheet{"gpu_timeline"};
-  if (kernels.empty()) return sheet;
+  std::vector<Row> rows;
+  if (kernels.empty()) return sheet_of_rows("gpu_timeline", rows);
   const BusyTime busy(analysis, kernels);
   const auto add = [&](std::string_view type, Nanos time) {
-    sheet.rows.emplace_back()
+    rows.emplace_back()
         .add("type", std::string(type))
         .add("time ms", micros(time) / 1e3)
         .add("percent", busy.total > 0 ? Cell(100 * micros(time) / micros(busy.total)) : Cell());
@@ -31,7 +31,7 @@ Sheet timeline(const Analysis& analysis, const std::vector<uint32_t>& kernels, c
     add("micro_idle_time", in_short_gaps);
     add("macro_idle_time", time - in_short_gaps);
   }
-  return sheet;
+  return sheet_of_rows("gpu_timeline", rows);
 }
 
 }  // namespace

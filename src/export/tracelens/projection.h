@@ -18,6 +18,7 @@ struct Flags {
 };
 
 // `analysis` must leave collectives out. Returns the unlinked kernels that the flags left out.
+// `analysis` must outlive the sheets.
 Occurrences project(const Analysis& analysis, const Flags& flags, Sheets& sheets);
 
 // Its parts. `is_counted` is for each of LinkedTrace::kernels.

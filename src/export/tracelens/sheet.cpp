@@ -4,14 +4,49 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/parallel.h"
+
 namespace kinetrace::tracelens {
 namespace {
 
-const Cell& cell_in(const Row& row, std::string_view column) {
-  static const Cell blank;
-  const auto found = std::ranges::find(
-      row.cells, column, [](const auto& cell) -> std::string_view { return cell.first; });
-  return found != row.cells.end() ? found->second : blank;
+constexpr size_t kRowsAtATime = 256;
+constexpr size_t kPiecesAtATime = 8;
+
+// Makes the rows side by side, and hands them to `take` in order.
+void for_each_piece(const Sheet& sheet, const std::function<void(const std::vector<Row>&)>& take) {
+  const size_t pieces = (sheet.row_count + kRowsAtATime - 1) / kRowsAtATime;
+  for_each_in_turn(pieces, kPiecesAtATime, [&](size_t piece) {
+    const auto rows = std::make_shared<std::vector<Row>>();
+    const size_t end = std::min(sheet.row_count, (piece + 1) * kRowsAtATime);
+    for (size_t row = piece * kRowsAtATime; row < end; ++row) rows->push_back(sheet.row_at(row));
+    return [&take, rows] { take(*rows); };
+  });
+}
+
+// A row has its cells in the order of the columns, as a rule, so the search begins at `likely`.
+size_t position_of(std::span<const ColumnSpec> columns, std::string_view name, size_t likely) {
+  if (likely < columns.size() && columns[likely].name == name) return likely;
+  return static_cast<size_t>(std::ranges::find(columns, name, &ColumnSpec::name) - columns.begin());
+}
+
+Table table_of(const TableSchema& schema, const std::vector<Row>& rows) {
+  Table table(schema);
+  for (const Row& row : rows) {
+    const size_t filled = table.row_count();
+    size_t column = 0;
+    for (const auto& [name, cell] : row.cells) {
+      column = position_of(schema.columns, name, column);
+      Cells& cells = table.cells_to_fill(column++);
+      std::visit(
+          [&]<class Value>(const Value& value) {
+            if constexpr (!std::is_same_v<Value, std::monostate>) cells.add(value);
+          },
+          cell);
+    }
+    for (column = 0; column < schema.columns.size(); ++column)
+      if (table.columns()[column].size() == filled) table.cells_to_fill(column).add(std::nullopt);
+  }
+  return table;
 }
 
 }  // namespace
@@ -43,52 +78,65 @@ Row& Row::add(const std::string& prefix, const Sample& sample,
   return *this;
 }
 
-void Sheet::rank_by(std::string_view column, bool adds_percentages) {
-  const auto value_of = [&](const Row& row) { return std::get<double>(cell_in(row, column)); };
-  std::ranges::stable_sort(rows, std::greater<>(), value_of);
-  if (!adds_percentages) return;
-  double total = 0;
-  for (const Row& row : rows) total += value_of(row);
-  double so_far = 0;
-  for (Row& row : rows) {
-    const double value = value_of(row);
-    so_far += value;
-    row.add("Percentage (%)", total > 0 ? Cell(100 * value / total) : Cell())
-        .add("Cumulative Percentage (%)", total > 0 ? Cell(100 * so_far / total) : Cell());
-  }
+Sheet sheet_of_rows(std::string name, std::vector<Row> rows) {
+  const size_t count = rows.size();
+  return {std::move(name), count, [all = std::move(rows)](size_t at) { return all[at]; }};
 }
 
-void Sheets::add(const Sheet& sheet) {
-  if (sheet.rows.empty()) return;
+Sheet ranked_sheet(std::string name, const std::vector<double>& times, Percentages percentages,
+                   std::function<Row(size_t)> row_for) {
+  struct Place {
+    size_t index;
+    double time, time_so_far;
+  };
+  std::vector<Place> places;
+  places.reserve(times.size());
+  for (const double time : times) places.push_back({places.size(), time, 0});
+  std::ranges::stable_sort(places, std::greater<>(), &Place::time);
+  double total = 0;
+  for (Place& place : places) place.time_so_far = total += place.time;
+  return {std::move(name), times.size(),
+          [order = std::move(places), make = std::move(row_for), percentages, total](size_t at) {
+            Row row = make(order[at].index);
+            const auto percent = [&](double time) {
+              return total > 0 ? Cell(100 * time / total) : Cell();
+            };
+            if (percentages == Percentages::added)
+              row.add("Percentage (%)", percent(order[at].time))
+                  .add("Cumulative Percentage (%)", percent(order[at].time_so_far));
+            return row;
+          }};
+}
+
+// TraceLens's columns depend on the trace, so the rows are made once to learn them. A column that
+// only later rows have goes after the one that it follows there.
+void Sheets::add(Sheet sheet) {
+  if (sheet.row_count == 0) return;
   constexpr ColumnType kTypes[] = {ColumnType::text, ColumnType::integer, ColumnType::real,
                                    ColumnType::text};
-  // A column that only later rows have goes after the one that it follows there.
   std::vector<ColumnSpec>& columns = columns_.emplace_back();
-  for (const Row& row : sheet.rows) {
-    auto next = columns.begin();
-    for (const auto& [name, cell] : row.cells) {
-      auto column = std::ranges::find(columns, name, &ColumnSpec::name);
-      if (column == columns.end())
-        column = columns.insert(next, {names_.emplace_back(name), ColumnType::text, ""});
-      if (cell.index() != 0) column->type = kTypes[cell.index()];
-      next = column + 1;
+  for_each_piece(sheet, [&](const std::vector<Row>& rows) {
+    for (const Row& row : rows) {
+      size_t next = 0;
+      for (const auto& [name, cell] : row.cells) {
+        size_t column = position_of(columns, name, next);
+        if (column == columns.size()) {
+          column = next;
+          columns.insert(columns.begin() + static_cast<ptrdiff_t>(next),
+                         {names_.emplace_back(name), ColumnType::text, ""});
+        }
+        if (cell.index() != 0) columns[column].type = kTypes[cell.index()];
+        next = column + 1;
+      }
     }
-  }
-  Table& table = tables_.emplace_back(
-      schemas_.emplace_back(TableSchema{names_.emplace_back(sheet.name), "", columns}));
-  for (const Row& row : sheet.rows) {
-    for (size_t column = 0; column < columns.size(); ++column) {
-      Cells& cells = table.cells_to_fill(column);
-      std::visit(
-          [&]<class Value>(const Value& value) {
-            if constexpr (std::is_same_v<Value, std::monostate>)
-              cells.add(std::nullopt);
-            else
-              cells.add(value);
-          },
-          cell_in(row, columns[column].name));
-    }
-  }
+  });
+  const TableSchema* schema =
+      &schemas_.emplace_back(TableSchema{names_.emplace_back(sheet.name), "", columns});
+  const size_t row_count = sheet.row_count;
+  tables_.push_back(
+      {schema, row_count, [schema, kept = std::move(sheet)](const TableStream::TakeRows& take) {
+         for_each_piece(kept, [&](const std::vector<Row>& rows) { take(table_of(*schema, rows)); });
+       }});
 }
 
 }  // namespace kinetrace::tracelens

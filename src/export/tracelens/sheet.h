@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "trace/table.h"
+#include "trace/table_stream.h"
 
 namespace kinetrace::tracelens {
 
@@ -38,27 +39,34 @@ class Row {
   std::vector<std::pair<std::string, Cell>> cells;
 };
 
-// TraceLens's columns depend on the trace, so a sheet takes them from its rows.
+// Rows are made when they are asked for, from any thread: their long texts would take many times
+// the memory of the trace.
 struct Sheet {
   std::string name;
-  std::vector<Row> rows{};
-
-  // Sorts by a column, most first, and adds the two columns of percentages.
-  void rank_by(std::string_view column, bool adds_percentages);
+  size_t row_count;
+  std::function<Row(size_t)> row_at;
 };
+
+Sheet sheet_of_rows(std::string name, std::vector<Row> rows);
+
+enum class Percentages : bool { none, added };
+
+// A row for each of `times`, the largest first.
+Sheet ranked_sheet(std::string name, const std::vector<double>& times, Percentages percentages,
+                   std::function<Row(size_t)> row_for);
 
 // Tables, with the schemas that they point to.
 class Sheets {
  public:
   // One with no rows is left out.
-  void add(const Sheet& sheet);
-  std::vector<Table> take_tables() { return std::move(tables_); }
+  void add(Sheet sheet);
+  const std::vector<TableStream>& tables() const { return tables_; }
 
  private:
   std::deque<std::string> names_;
   std::deque<std::vector<ColumnSpec>> columns_;
   std::deque<TableSchema> schemas_;
-  std::vector<Table> tables_;
+  std::vector<TableStream> tables_;
 };
 
 }  // namespace kinetrace::tracelens

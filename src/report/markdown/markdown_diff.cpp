@@ -3,8 +3,7 @@
 #include "base/text.h"
 #include "report/markdown/markdown_report.h"
 #include "report/markdown/markdown_text.h"
-#include "report/terminal/terminal_text.h"
-#include "semantics/kernel_name.h"
+#include "report/terminal/names_apart.h"
 
 namespace kinetrace::markdown {
 namespace {
@@ -20,7 +19,7 @@ std::string change_row(const std::string& label, const Change& change) {
   std::string cell = difference_cell(change.difference());
   if (const std::optional<double> percent = change.percent())
     cell += fmt::format(" ({:+.1f}%)", *percent);
-  if (change.is_noise() && change.difference() != 0) cell += ", within the spread";
+  if (change.is_noise() && change.difference() != 0) cell += ", within the noise";
   return row({label, readable_time(change.base), readable_time(change.changed), cell});
 }
 
@@ -32,15 +31,14 @@ std::string totals_section(const Comparison& comparison) {
   std::string out =
       change_header("") +
       change_row(comparison.base_steps ? "**Step time**" : "**Run time**", comparison.time);
-  if (comparison.device_time.base != 0 || comparison.device_time.changed != 0)
-    out += change_row("Device time", comparison.device_time);
+  if (comparison.has_kernels) out += change_row("GPU time", comparison.device_time);
   for (const GroupChange& one : comparison.phases)
     if (one.group != comparison.like.group) out += change_row(prose(one.group.text()), one);
   out += comparison.base_steps
-             ? fmt::format("\nMeans of {} and of {}.",
+             ? fmt::format("\nMeans of {} in the base and {} in the new run.",
                            counted(*comparison.base_steps, "step", "steps"),
                            comparison.new_steps.value_or(0))
-             : "\nOver each whole trace, as they do not both have complete steps.";
+             : "\nWhole traces are compared, as they do not both have complete steps.";
   if (const std::optional<StepGroup>& group = comparison.like.group)
     out += " These are the " + prose(group->text()) + ".";
   if (comparison.difference_in_load)
@@ -86,10 +84,10 @@ std::string named_changes_section(std::string_view heading, std::string_view fir
   std::vector<std::string_view> names;
   for (size_t at = 0; at < std::min(changes.size(), kMostChanges); ++at)
     names.push_back(changes[at].name);
-  const std::vector<std::string> short_name = short_names(names);
+  const std::vector<std::string> short_name = clip_apart(readable_names(names), kWidestChangedName);
   return changes_section(heading, first_column, changes, [&](size_t at) {
     const NamedChange& change = changes[at];
-    std::string label = code(clip(printable(short_name[at]), kWidestChangedName));
+    std::string label = code(short_name[at]);
     if (change.status != NamedChange::Status::changed)
       label += fmt::format(" ({})", change.status_name());
     else if (std::abs(change.from_calls) > std::abs(change.from_speed()))
@@ -106,7 +104,7 @@ std::string diff(const Comparison& comparison, const Job& base, const Job& chang
   out += changes_section("By cause", "Cause", comparison.causes, [&](size_t at) {
     return std::string(words_of(comparison.causes[at].cause).label);
   });
-  out += named_changes_section("Device time", comparison.matches_by_kernel ? "Kernel" : "Op",
+  out += named_changes_section("GPU time", comparison.matches_by_kernel ? "Kernel" : "Op",
                                comparison.ops);
   out += named_changes_section("CPU time, waits included", "Op", comparison.host);
   out += health_section("Health of the base", base);

@@ -1,34 +1,28 @@
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "analysis/distributed/hang.h"
 #include "analysis/findings/job_findings.h"
+#include "analysis/ops/job_shares.h"
 #include "base/text.h"
 #include "report/markdown/markdown_report.h"
 #include "report/markdown/markdown_text.h"
-#include "report/terminal/summary.h"
+#include "report/terminal/names_apart.h"
 #include "report/terminal/summary_parts.h"
 #include "report/terminal/terminal_text.h"
-#include "semantics/kernel_name.h"
 
 namespace kinetrace::markdown {
 namespace {
 
-constexpr size_t kNeverWraps = size_t{1} << 20;
 constexpr size_t kMostTableRows = 8;
 constexpr size_t kWidestName = 80;
 
 // The sentences are the terminal's, so that the two cannot disagree. Each line is a paragraph.
 template <class AddPart>
 std::string paragraphs_of(AddPart add_part, bool begins_in_bold = false) {
-  Screen screen(kNeverWraps, /*has_color=*/false);
-  add_part(screen);
   std::string out;
-  for (const std::string& line :
-       std::vector<std::string>(absl::StrSplit(screen.text(), '\n', absl::SkipEmpty()))) {
+  for (const std::string& line : unwrapped_lines(add_part)) {
     if (out.empty() && begins_in_bold)
       out = "**" + prose(line) + "**";
     else if (line.size() > 3 && is_digit(line[0]) && line.compare(1, 2, ". ") == 0)
@@ -41,8 +35,8 @@ std::string paragraphs_of(AddPart add_part, bool begins_in_bold = false) {
 }
 
 std::string title_of(const Job& job) {
-  const std::string screen = summary_text(job, kNeverWraps, /*has_color=*/false);
-  return "## " + prose(screen.substr(0, screen.find('\n'))) + "\n\n";
+  return "## " + prose(unwrapped_lines([&](Screen& screen) { add_title(job, screen); })[0]) +
+         "\n\n";
 }
 
 std::string findings_section(const Job& job) {
@@ -76,7 +70,7 @@ std::string devices_section(const Job& job) {
   for (const TraceResults& trace : job.traces) {
     for (const DeviceResult& one : trace.devices) {
       if (++count > kMostTableRows) continue;
-      const BusyTime& busy = one.busy;
+      const BusyTime& busy = one.busy_in_steps;
       std::string device = one.device ? std::to_string(*one.device) : "";
       if (one.identity.name)
         device += (one.device ? ", " : "") + clip(printable(*one.identity.name), kWidestName);
@@ -90,81 +84,54 @@ std::string devices_section(const Job& job) {
   if (count == 0) return "";
   if (count > kMostTableRows)
     out += fmt::format("\nThe table `gpu_timeline` has {} more.\n", count - kMostTableRows);
-  return "### Devices\n\n| Rank | Device | First to last kernel | Compute | Exposed communication "
+  return "### GPUs\n\n| Rank | GPU | Time | Compute | Exposed communication "
          "| Exposed copies | Idle |\n|--:|---|--:|--:|--:|--:|--:|\n" +
          out + "\n";
 }
 
-struct OpOfAllRanks {
-  std::string_view name;
-  bool is_synthetic = false;
-  int64_t calls = 0;
-  Nanos time = 0;
-};
-
-// By device time, or by the CPU's self time; the most first.
-std::vector<OpOfAllRanks> ops_of(const Job& job, bool on_device) {
-  std::map<std::pair<std::string_view, bool>, std::pair<int64_t, Nanos>> sums;
-  const auto add = [&](StringId name, bool is_synthetic, int64_t calls, Nanos time) {
-    auto& sum = sums[{job.strings[name], is_synthetic}];
-    sum.first += calls;
-    sum.second += time;
+// `has_sum` says that the rows do not overlap, so that those left out can be summed.
+std::string shares_section(const std::string& heading, std::string_view first_column,
+                           std::span<const JobShares::Row> rows, Nanos total, bool has_sum = true) {
+  if (rows.empty()) return "";
+  std::string out = fmt::format("### {}\n\n| {} | Calls | Time | Share |\n|---|--:|--:|--:|\n",
+                                heading, first_column);
+  const auto add_row = [&](const std::string& label, const JobShares::Row& one) {
+    out +=
+        row({label, group_digits(one.calls), readable_time(one.time), share_cell(one.time, total)});
   };
-  for (const TraceResults& trace : job.traces) {
-    if (on_device)
-      for (const OpTotal& op : trace.ops) add(op.name, op.is_synthetic, op.calls, op.device_time);
-    else
-      for (const HostOpTotal& op : trace.host_ops) add(op.name, false, op.calls, op.self);
-  }
-  std::vector<OpOfAllRanks> ops;
-  ops.reserve(sums.size());
-  for (const auto& [key, sum] : sums) ops.push_back({key.first, key.second, sum.first, sum.second});
-  std::ranges::stable_sort(ops, std::greater<>(), &OpOfAllRanks::time);
-  return ops;
+  const size_t shown = std::min(rows.size(), kMostTableRows);
+  std::vector<std::string_view> names;
+  for (const JobShares::Row& one : rows.first(shown)) names.push_back(one.name);
+  const std::vector<std::string> labels = clip_apart(readable_names(names), kWidestName);
+  for (size_t at = 0; at < shown; ++at)
+    add_row(code(labels[at]) + (rows[at].is_without_op ? " (no op)" : ""), rows[at]);
+  const std::string more = group_digits(std::ssize(rows) - std::ssize(names)) + " more";
+  if (shown < rows.size() && has_sum) add_row(more, sum_of(rows.subspan(shown)));
+  if (shown < rows.size() && !has_sum) out += row({more, "", "", ""});
+  return out + "\n";
 }
 
-std::string ops_section(const Job& job) {
-  const bool on_device = std::ranges::any_of(
-      job.traces, [](const TraceResults& trace) { return !trace.devices.empty(); });
-  const std::vector<OpOfAllRanks> ops = ops_of(job, on_device);
-  if (ops.empty()) return "";
-  Nanos total = 0;
-  OpOfAllRanks rest;
-  std::vector<std::string_view> names;
-  for (const OpOfAllRanks& op : ops) {
-    total += op.time;
-    if (names.size() < kMostTableRows) {
-      names.push_back(op.name);
-    } else {
-      rest.calls += op.calls;
-      rest.time += op.time;
-    }
-  }
-  std::string out = fmt::format(
-      "### Top ops by {} time, over the whole {}\n\n| Op | Calls | Time | Share |\n"
-      "|---|--:|--:|--:|\n",
-      on_device ? "device" : "CPU self", job.traces.size() > 1 ? "job" : "trace");
-  const auto add_row = [&](const std::string& label, const OpOfAllRanks& op) {
-    out += row({label, group_digits(op.calls), readable_time(op.time), share_cell(op.time, total)});
-  };
-  const std::vector<std::string> short_name = short_names(names);
-  for (size_t at = 0; at < names.size(); ++at)
-    add_row(code(clip(printable(short_name[at]), kWidestName)) +
-                (ops[at].is_synthetic ? " (no op)" : ""),
-            ops[at]);
-  if (names.size() < ops.size())
-    add_row(group_digits(std::ssize(ops) - std::ssize(names)) + " more", rest);
-  return out + "\n";
+std::string time_sections(const Job& job) {
+  const auto& shares = job.shared<JobShares>();
+  const std::string time = shares.is_of_gpu ? "GPU time" : "CPU time";
+  const std::string scope = job.ranks.size() > 1 ? ", summed over the ranks" : "";
+  return shares_section(time + " by category" + scope, "Category", shares.categories,
+                        shares.total) +
+         paragraphs_of([&](Screen& screen) { add_work_before_steps(job, screen); }) +
+         devices_section(job) +
+         shares_section(time + " by annotation" + scope, "Annotation", shares.annotations,
+                        shares.total,
+                        /*has_sum=*/false) +
+         shares_section(
+             (shares.is_of_gpu ? "Top ops by GPU time" : "Top ops by CPU self time") + scope, "Op",
+             shares.ops, shares.total);
 }
 
 }  // namespace
 
 std::string health_section(std::string_view heading, const Job& job) {
-  Health merged;
-  for (const TraceResults& trace : job.traces) merged.merge(trace.input.health);
-  for (const Health& health : job.problems()) merged.merge(health);
   std::string out;
-  for (const HealthEntry& entry : merged.sorted())
+  for (const HealthEntry& entry : health_of_all_ranks(job))
     out += entry.problem->severity == Severity::warning
                ? "- **Warning:** " + prose(entry.message()) + "\n"
                : "- Note: " + prose(entry.headline()) + ".\n";
@@ -184,7 +151,7 @@ std::string summary(const Job& job) {
           add_no_sign_of_hang(job, screen);
         },
         /*begins_in_bold=*/true);
-    out += findings_section(job) + devices_section(job) + ops_section(job);
+    out += findings_section(job) + time_sections(job);
   }
   out += health_section("Health", job);
   out.pop_back();

@@ -22,18 +22,20 @@ std::string csv_field(std::string_view text) {
   return is_quoted ? field + '"' : field;
 }
 
-}  // namespace
+void write_header(const TableSchema& schema, TextSink& sink) {
+  for (const ColumnSpec& column : schema.columns)
+    sink.text().append(csv_field(column.name)).append(1, ',');
+  sink.text().back() = '\n';
+}
 
-void write_csv(const Table& table, TextSink& sink, bool is_for_terminal) {
+void write_rows(const Table& table, TextSink& sink, bool is_for_terminal) {
   std::string& out = sink.text();
   std::vector<std::vector<std::string>> fields;  // By column and code: each text is quoted once.
   for (const Cells& cells : table.columns()) {
-    out.append(csv_field(table.schema().columns[fields.size()].name)).append(1, ',');
     fields.emplace_back();
     for (const std::string_view text : cells.dictionary().strings())
       fields.back().push_back(is_for_terminal ? csv_field(printable(text)) : csv_field(text));
   }
-  out.back() = '\n';
   for (size_t row = 0; row < table.row_count(); ++row) {
     for (size_t column = 0; column < fields.size(); ++column) {
       const Cells& cells = table.columns()[column];
@@ -47,6 +49,18 @@ void write_csv(const Table& table, TextSink& sink, bool is_for_terminal) {
     out += '\n';
     sink.end_piece();
   }
+}
+
+}  // namespace
+
+void write_csv(const Table& table, TextSink& sink, bool is_for_terminal) {
+  write_header(table.schema(), sink);
+  write_rows(table, sink, is_for_terminal);
+}
+
+void write_csv(const TableStream& table, TextSink& sink) {
+  write_header(*table.schema, sink);
+  table.read([&](const Table& rows) { write_rows(rows, sink, /*is_for_terminal=*/false); });
 }
 
 }  // namespace kinetrace

@@ -47,7 +47,7 @@ void write_json(const Table& table, TextSink& sink) {
   sink.text() += '\n';
 }
 
-void write_json(const Report& report, TextSink& sink) {
+void write_json(const Report& report, std::span<const TableStream> tables, TextSink& sink) {
   std::string& out = sink.text();
   out += fmt::format("{}\"{}\",\n\"inputs\": [", kReportOpening, version());
   for (const TraceInput& input : report.inputs) {
@@ -57,10 +57,9 @@ void write_json(const Report& report, TextSink& sink) {
   }
   out += fmt::format("],\n\"options\": {{\"no_collectives\": {}}},\n\"tables\": {{",
                      report.no_collectives);
-  for (const Table& table : report.tables) {
-    out +=
-        fmt::format("{}\n\"{}\": ", &table == report.tables.data() ? "" : ",", table.schema().name);
-    write_rows(table, sink);
+  for (const TableStream& table : tables) {
+    out += fmt::format("{}\n\"{}\": ", &table == tables.data() ? "" : ",", table.schema->name);
+    write_rows(report.table(table.schema->name), sink);
   }
   out += "\n}\n}\n";
 }

@@ -3,6 +3,7 @@
 #include "output/text_sink.h"
 #include "session/report.h"
 #include "trace/table.h"
+#include "trace/table_stream.h"
 
 namespace kinetrace {
 
@@ -10,6 +11,6 @@ namespace kinetrace {
 void write_json(const Table& table, TextSink& sink);
 
 // An object: the version, the inputs, the options, and each table by name.
-void write_json(const Report& report, TextSink& sink);
+void write_json(const Report& report, std::span<const TableStream> tables, TextSink& sink);
 
 }  // namespace kinetrace

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
+#include <cmath>
+#include <map>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -20,6 +22,8 @@ constexpr size_t kMostRows = 1'048'576;
 constexpr size_t kMostCellBytes = 32'000;  // Of Excel's 32,767, some go to saying that it was cut.
 constexpr int64_t kFirstRounded = 1'000'000'000'000'000;  // Excel keeps 15 digits.
 constexpr size_t kWidestColumn = 60;
+constexpr double kSummaryNameWidth = 68;
+constexpr double kSummaryFigureWidth = 17;
 
 bool begins_escape(std::string_view text) {
   return text.size() >= 7 && text.starts_with("_x") && text[6] == '_' &&
@@ -51,6 +55,31 @@ std::string cell_text(std::string_view text) {
   return cell;
 }
 
+std::optional<double> number_in(const SummaryLine::Cell& cell) {
+  if (const auto* count = std::get_if<int64_t>(&cell)) return static_cast<double>(*count);
+  if (const auto* time = std::get_if<SummaryLine::Milliseconds>(&cell)) return time->value;
+  if (const auto* share = std::get_if<SummaryLine::Fraction>(&cell)) return share->value;
+  return std::nullopt;
+}
+
+// In points. A spreadsheet does not make a row with merged cells as high as its text needs.
+double height_of(const SummaryLine& line, bool ends_in_sentence) {
+  constexpr double kMostPoints = 400;
+  const bool is_title = line.kind == SummaryLine::Kind::title;
+  double lines = 1;
+  for (size_t at = 0; at < line.cells.size(); ++at) {
+    const auto* text = std::get_if<std::string>(&line.cells[at]);
+    const bool is_merged = ends_in_sentence && at + 1 == line.cells.size();
+    const double width =
+        (at == 0 ? kSummaryNameWidth : kSummaryFigureWidth) +
+        (is_merged ? kSummaryFigureWidth * static_cast<double>(kSummaryColumns - 1 - at) : 0);
+    if (text != nullptr)
+      lines = std::max(lines,
+                       std::ceil(static_cast<double>(text->size()) * (is_title ? 1.4 : 1) / width));
+  }
+  return std::min(kMostPoints, lines * (is_title ? 21 : 15));
+}
+
 class Workbook {
  public:
   Workbook(const std::filesystem::path& path, const std::string& label)
@@ -74,32 +103,36 @@ class Workbook {
     if (book_ != nullptr) lxw_workbook_free(book_);
   }
 
-  void add_sheet(const Table& table) {
-    lxw_worksheet* sheet = workbook_add_worksheet(book_, std::string(table.schema().name).c_str());
-    if (sheet == nullptr) check(LXW_ERROR_CREATING_TMPFILE);
-    const auto columns = static_cast<lxw_col_t>(table.columns().size());
-    const size_t rows = table.row_count() < kMostRows ? table.row_count() : kMostRows - 2;
-    for (lxw_col_t column = 0; column < columns; ++column) {
-      const std::string name(table.schema().columns[column].name);
-      size_t width =
-          std::max<size_t>(name.size() + 2, is_textual(table.columns()[column].type()) ? 0 : 12);
-      for (const std::string_view text : table.columns()[column].dictionary().strings())
-        width = std::max(width, text.size());
-      worksheet_set_column(sheet, column, column,
-                           static_cast<double>(std::min(width, kWidestColumn) + 2), nullptr);
-      check(worksheet_write_string(sheet, 0, column, name.c_str(), header_));
-    }
-    worksheet_freeze_panes(sheet, 1, 0);
-    worksheet_autofilter(sheet, 0, 0, static_cast<lxw_row_t>(rows), columns - 1);
-    for (size_t row = 0; row < rows; ++row)
-      for (lxw_col_t column = 0; column < columns; ++column)
-        if (!table.columns()[column].is_null(row))
-          check(write_cell(sheet, column, table.columns()[column], row));
-    if (rows == table.row_count()) return;
-    const std::string notice = fmt::format(
-        "{} more rows are past Excel's limit. `kinetrace table {}` has them all.",
-        group_digits(static_cast<int64_t>(table.row_count() - rows)), table.schema().name);
+  void add_sheet(const TableStream& table) {
+    lxw_worksheet* sheet = new_sheet(table.schema->name);
+    const size_t rows = table.row_count < kMostRows ? table.row_count : kMostRows - 2;
+    size_t written = 0;
+    table.read([&](const Table& piece) {
+      if (written == 0) write_header(sheet, piece, rows);
+      const auto columns = static_cast<lxw_col_t>(piece.columns().size());
+      for (size_t row = 0; row < piece.row_count() && written < rows; ++row) {
+        check_for_cancel_at(++written);
+        for (lxw_col_t column = 0; column < columns; ++column)
+          if (!piece.columns()[column].is_null(row))
+            check(write_cell(sheet, static_cast<lxw_row_t>(written), column,
+                             piece.columns()[column], row));
+      }
+    });
+    if (rows == table.row_count) return;
+    const std::string notice =
+        fmt::format("{} more rows are past Excel's limit. `kinetrace table {}` has them all.",
+                    group_digits(static_cast<int64_t>(table.row_count - rows)), table.schema->name);
     check(worksheet_write_string(sheet, kMostRows - 1, 0, notice.c_str(), header_));
+  }
+
+  void add_summary(const std::vector<SummaryLine>& lines) {
+    lxw_worksheet* sheet = new_sheet("summary");
+    worksheet_gridlines(sheet, LXW_HIDE_ALL_GRIDLINES);
+    worksheet_fit_to_pages(sheet, 1, 0);
+    worksheet_set_column(sheet, 0, 0, kSummaryNameWidth, nullptr);
+    worksheet_set_column(sheet, 1, kSummaryColumns - 1, kSummaryFigureWidth, nullptr);
+    lxw_row_t row = 0;
+    for (const SummaryLine& line : lines) write_summary_line(sheet, row++, line);
   }
 
   void close() { check(workbook_close(std::exchange(book_, nullptr))); }
@@ -111,8 +144,76 @@ class Workbook {
     return format;
   }
 
-  lxw_error write_cell(lxw_worksheet* sheet, lxw_col_t column, const Cells& cells, size_t row) {
-    const auto line = static_cast<lxw_row_t>(row + 1);
+  lxw_worksheet* new_sheet(std::string_view name) {
+    lxw_worksheet* sheet = workbook_add_worksheet(book_, std::string(name).c_str());
+    if (sheet == nullptr) check(LXW_ERROR_CREATING_TMPFILE);
+    return sheet;
+  }
+
+  void write_header(lxw_worksheet* sheet, const Table& first_rows, size_t row_count) {
+    const auto columns = static_cast<lxw_col_t>(first_rows.columns().size());
+    for (lxw_col_t column = 0; column < columns; ++column) {
+      const std::string name(first_rows.schema().columns[column].name);
+      const Cells& cells = first_rows.columns()[column];
+      size_t width = std::max<size_t>(name.size() + 2, is_textual(cells.type()) ? 0 : 12);
+      for (const std::string_view text : cells.dictionary().strings())
+        width = std::max(width, text.size());
+      worksheet_set_column(sheet, column, column,
+                           static_cast<double>(std::min(width, kWidestColumn) + 2), nullptr);
+      check(worksheet_write_string(sheet, 0, column, name.c_str(), header_));
+    }
+    worksheet_freeze_panes(sheet, 1, 0);
+    worksheet_autofilter(sheet, 0, 0, static_cast<lxw_row_t>(row_count), columns - 1);
+  }
+
+  lxw_format* summary_format(SummaryLine::Kind kind, const SummaryLine::Cell& cell, bool is_first) {
+    using enum SummaryLine::Kind;
+    lxw_format*& format = summary_formats_[{kind, cell.index(), is_first}];
+    if (format != nullptr) return format;
+    format = number_format(std::holds_alternative<int64_t>(cell)                     ? "#,##0"
+                           : std::holds_alternative<SummaryLine::Milliseconds>(cell) ? "#,##0.000"
+                           : std::holds_alternative<SummaryLine::Fraction>(cell)     ? "0.0%"
+                                                                                     : "General");
+    format_set_align(format, LXW_ALIGN_VERTICAL_TOP);
+    format_set_text_wrap(format);
+    if (kind == title || kind == header || kind == lead) format_set_bold(format);
+    if (kind == title) format_set_font_size(format, 14);
+    if (kind == header) format_set_bg_color(format, 0xDDE5F0);
+    if (kind == header && !is_first) format_set_align(format, LXW_ALIGN_RIGHT);
+    if (kind == sheet && is_first) {
+      format_set_underline(format, LXW_UNDERLINE_SINGLE);
+      format_set_font_color(format, LXW_COLOR_BLUE);
+    }
+    return format;
+  }
+
+  void write_summary_line(lxw_worksheet* sheet, lxw_row_t row, const SummaryLine& line) {
+    const bool ends_in_sentence = line.cells.size() == 1 || line.kind == SummaryLine::Kind::sheet;
+    worksheet_set_row(sheet, row, height_of(line, ends_in_sentence), nullptr);
+    for (size_t at = 0; at < line.cells.size(); ++at) {
+      const SummaryLine::Cell& cell = line.cells[at];
+      const auto column = static_cast<lxw_col_t>(at);
+      lxw_format* format = summary_format(line.kind, cell, at == 0);
+      const auto* text = std::get_if<std::string>(&cell);
+      if (text != nullptr && line.kind == SummaryLine::Kind::sheet && at == 0) {
+        check(worksheet_write_url_opt(sheet, row, column,
+                                      fmt::format("internal:'{}'!A1", *text).c_str(), format,
+                                      text->c_str(), nullptr));
+      } else if (text != nullptr && ends_in_sentence) {
+        check(worksheet_merge_range(sheet, row, column, row, kSummaryColumns - 1,
+                                    cell_text(*text).c_str(), format));
+      } else if (text != nullptr) {
+        check(worksheet_write_string(sheet, row, column, cell_text(*text).c_str(), format));
+      } else if (const std::optional<double> number = number_in(cell)) {
+        check(worksheet_write_number(sheet, row, column, *number, format));
+      } else {
+        check(worksheet_write_blank(sheet, row, column, format));
+      }
+    }
+  }
+
+  lxw_error write_cell(lxw_worksheet* sheet, lxw_row_t line, lxw_col_t column, const Cells& cells,
+                       size_t row) {
     const ColumnType type = cells.type();
     if (is_textual(type))
       return worksheet_write_string(sheet, line, column, cell_text(cells.text(row)).c_str(),
@@ -147,6 +248,7 @@ class Workbook {
   std::string folder_;
   lxw_workbook* book_ = nullptr;
   lxw_format *header_, *grouped_, *whole_, *real_;
+  std::map<std::tuple<SummaryLine::Kind, size_t, bool>, lxw_format*> summary_formats_;
 };
 
 constexpr ColumnSpec kDefinitionColumns[] = {{"table", ColumnType::text, ""},
@@ -156,19 +258,21 @@ constexpr TableSchema kDefinitions{"definitions", "", kDefinitionColumns};
 
 }  // namespace
 
-void write_workbook(const Report& report, const std::filesystem::path& path,
-                    const std::string& label) {
+void write_workbook(const std::vector<SummaryLine>& summary, std::span<const TableStream> tables,
+                    const std::filesystem::path& path, const std::string& label) {
   Workbook book(path, label);
+  if (!summary.empty()) book.add_summary(summary);
   Table definitions(kDefinitions);
-  for (const Table& table : report.tables) {
+  for (const TableStream& table : tables) {
+    if (table.row_count == 0) continue;
     book.add_sheet(table);
-    const TableSchema& schema = table.schema();
+    const TableSchema& schema = *table.schema;
     if (schema.description.empty()) continue;
     definitions.add_row(schema.name, std::nullopt, without(schema.description, "`"));
     for (const ColumnSpec& column : schema.columns)
       definitions.add_row(schema.name, column.name, without(column.definition, "`"));
   }
-  if (definitions.row_count() > 0) book.add_sheet(definitions);
+  if (definitions.row_count() > 0) book.add_sheet(as_stream(definitions));
   book.close();
 }
 

@@ -1,14 +1,16 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 
-#include "session/report.h"
+#include "report/tables/summary_sheet.h"
 
 namespace kinetrace {
 
-// A sheet per table, and one of definitions if the tables have any. Throws Error naming `label`.
-void write_workbook(const Report& report, const std::filesystem::path& path,
-                    const std::string& label);
+// The summary if there is one, a sheet per table that has rows, and one of their definitions.
+// Messages call the file `label`. Temporary files go beside `path`.
+void write_workbook(const std::vector<SummaryLine>& summary, std::span<const TableStream> tables,
+                    const std::filesystem::path& path, const std::string& label);
 
 }  // namespace kinetrace

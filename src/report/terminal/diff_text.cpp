@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "report/terminal/names_apart.h"
 #include "report/terminal/screen.h"
 #include "report/terminal/terminal_text.h"
-#include "semantics/kernel_name.h"
 
 namespace kinetrace {
 namespace {
@@ -33,19 +33,19 @@ void add_total(const std::string& label, const Change& total, Screen& screen) {
       {{label, Style::bold},
        {fmt::format("{} → {}  ", readable_time(total.base), readable_time(total.changed))},
        {change, style_of(total)},
-       {total.is_noise() && total.difference() != 0 ? "  within the spread" : "", Style::dim}});
+       {total.is_noise() && total.difference() != 0 ? "  within the noise" : "", Style::dim}});
 }
 
 void add_totals(const Comparison& comparison, Screen& screen) {
   add_total(comparison.base_steps ? "Step time    " : "Run time     ", comparison.time, screen);
-  if (comparison.device_time.base != 0 || comparison.device_time.changed != 0)
-    add_total("Device time  ", comparison.device_time, screen);
-  screen.add_line(
-      {{comparison.base_steps ? fmt::format("Means of {} and of {}.",
-                                            counted(*comparison.base_steps, "step", "steps"),
-                                            comparison.new_steps.value_or(0))
-                              : "Over each whole trace, as they do not both have complete steps.",
-        Style::dim}});
+  if (comparison.has_kernels) add_total("GPU time     ", comparison.device_time, screen);
+  screen.add_paragraph({comparison.base_steps
+                            ? fmt::format("Means of {} in the base and {} in the new run.",
+                                          counted(*comparison.base_steps, "step", "steps"),
+                                          comparison.new_steps.value_or(0))
+                            : "Whole traces are compared, as they do not both have complete steps.",
+                        Style::dim},
+                       "");
   if (const std::optional<StepGroup>& group = comparison.like.group)
     screen.add_paragraph({"These are the " + group->text() + ".", Style::dim}, "");
   if (comparison.difference_in_load)
@@ -63,10 +63,12 @@ std::string reason_for(const NamedChange& change) {
   return change.from_speed() > 0 ? "slower calls" : "faster calls";
 }
 
+size_t name_width_on(const Screen& screen) { return std::max<size_t>(screen.width(), 60) - 48; }
+
 void add_row(Screen& screen, const std::string& name, const std::string& base,
              const std::string& now, const StyledText& change, const std::string& reason,
              Style style) {
-  const size_t name_width = std::max<size_t>(screen.width(), 60) - 48;
+  const size_t name_width = name_width_on(screen);
   screen.add_line(
       {{pad_right(clip(name, name_width), name_width) + pad_left(base, 9) + pad_left(now, 9),
         style},
@@ -114,7 +116,8 @@ bool add_changes(const std::vector<NamedChange>& changes, const std::string& tit
   std::vector<std::string_view> names;
   for (size_t row = 0; row < std::min(changed, most_rows); ++row)
     names.push_back(changes[row].name);
-  const std::vector<std::string> short_name = short_names(names);
+  const std::vector<std::string> short_name =
+      clip_apart(readable_names(names), name_width_on(screen) - 2);
   bool has_noise = false;
   Nanos rest = 0;
   for (size_t row = 0; row < changed; ++row) {
@@ -124,7 +127,7 @@ bool add_changes(const std::vector<NamedChange>& changes, const std::string& tit
       continue;
     }
     has_noise |= change.is_noise();
-    add_row(screen, "  " + printable(short_name[row]), readable_time(change.base),
+    add_row(screen, "  " + short_name[row], readable_time(change.base),
             readable_time(change.changed),
             {(change.is_noise() ? "~" : "") + signed_time(change.difference()), style_of(change)},
             reason_for(change), Style::plain);
@@ -137,24 +140,28 @@ bool add_changes(const std::vector<NamedChange>& changes, const std::string& tit
 
 }  // namespace
 
-std::string diff_text(const Comparison& comparison, size_t width, bool has_color) {
-  Screen screen(std::min(width, kWidestDiff), has_color);
+void add_diff_headlines(const Comparison& comparison, Screen& screen) {
   add_totals(comparison, screen);
   add_finding_changes(comparison, screen);
+}
+
+std::string diff_text(const Comparison& comparison, size_t width, bool has_color) {
+  Screen screen(std::min(width, kWidestDiff), has_color);
+  add_diff_headlines(comparison, screen);
   add_causes(comparison, screen);
   const std::vector<NamedChange>& changes = comparison.ops;
-  const bool has_kernel = !changes.empty();
+  const bool has_kernel = comparison.has_kernels;
   if (has_kernel && changes[0].difference() == 0) {
     screen.add_line();
-    screen.add_line({{"No op's device time has changed."}});
+    screen.add_line({{"No op's GPU time has changed."}});
   }
-  bool has_noise = add_changes(
-      changes,
-      comparison.matches_by_kernel ? "Device time, by kernel" : "Largest changes in device time",
-      kMostRows - kMostHostRows, screen);
-  has_noise |= add_changes(comparison.host, "On the host, waits included",
+  bool has_noise =
+      add_changes(changes, comparison.matches_by_kernel ? "GPU time, by kernel" : "GPU time, by op",
+                  kMostRows - kMostHostRows, screen);
+  has_noise |= add_changes(comparison.host, "CPU time, waits included",
                            has_kernel ? kMostHostRows : kMostRows, screen);
-  if (has_noise) screen.add_line({{"~ is within the spread from step to step.", Style::dim}});
+  if (has_noise)
+    screen.add_line({{"~ marks a change within the noise from step to step.", Style::dim}});
   return screen.text();
 }
 

@@ -1,5 +1,7 @@
 #include "report/terminal/screen.h"
 
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -40,6 +42,13 @@ void Screen::add_paragraph(const StyledText& label, std::string_view text) {
     else
       add_line({{line, label.style}});
   }
+}
+
+std::vector<std::string> unwrapped_lines(const std::function<void(Screen&)>& add) {
+  constexpr size_t kNeverWraps = size_t{1} << 20;
+  Screen screen(kNeverWraps, /*has_color=*/false);
+  add(screen);
+  return absl::StrSplit(screen.text(), '\n', absl::SkipEmpty());
 }
 
 std::string bar(double fraction, size_t width) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,6 +34,9 @@ class Screen {
   size_t line_count_ = 0;
   std::string text_;
 };
+
+// The lines that `add` writes, without colour or wrapping, for another format to lay out.
+std::vector<std::string> unwrapped_lines(const std::function<void(Screen&)>& add);
 
 // `fraction` of `width` columns, to an eighth of a column. Anything above nothing shows.
 std::string bar(double fraction, size_t width);

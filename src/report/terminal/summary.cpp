@@ -1,171 +1,175 @@
 #include "report/terminal/summary.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <filesystem>
+#include <functional>
 
 #include "analysis/distributed/hang.h"
-#include "analysis/distributed/job_steps.h"
-#include "base/text.h"
 #include "report/terminal/summary_parts.h"
-#include "report/terminal/terminal_text.h"
-#include "trace/problems.h"
 
 namespace kinetrace {
 namespace {
 
 constexpr size_t kWidest = 132;  // Beyond this the eye loses its way from a name to its numbers.
 constexpr size_t kLeastHeight = 24;
-constexpr size_t kFewestOps = 3;
-constexpr size_t kUsualOps = 5;
+constexpr size_t kFewestRows = 3;
+constexpr size_t kUsualRows = 5;
+constexpr size_t kUsualCategories = 6;
+constexpr size_t kMostCategories = 12;
 constexpr size_t kMostOps = 20;
-constexpr size_t kMostFullWarnings = 2;
 
-std::string job_title(const Job& job) {
-  const auto ranks = std::ssize(job.ranks);
-  const std::string traces = counted(std::ssize(job.traces), "trace", "traces");
-  const std::string of_ranks = counted(ranks, "rank", "ranks");
-  return ranks == std::ssize(job.traces) ? of_ranks : traces + " of " + of_ranks;
-}
+enum class Part : uint8_t { top, categories, findings, devices, annotations, ops, balance, health };
+constexpr size_t kPartCount = 8;
 
-std::string steps_text(const Job& job) {
-  const auto& steps = job.shared<JobSteps>();
-  if (!steps.are_numbered() || job.shared<Hang>().is_suspected()) return "";
-  const TraceResults& first = job.traces[0];
-  const std::string kind = steps.judged.phase ? std::string(phase_name(*steps.judged.phase)) + " "
-                           : first.input.health.count(problems::kInferredStep) > 0 ? "inferred "
-                                                                                   : "";
-  const std::string least = readable_time(steps.typical.least);
-  const std::string most = readable_time(steps.typical.most);
-  return fmt::format(" · {} of {}{}",
-                     counted(steps.distinct_numbers, kind + "step", kind + "steps"),
-                     readable_time(steps.usual), steps.is_uneven ? " on average" : "") +
-         (least == most ? "" : fmt::format(" ({} to {})", least, most));
-}
+// The parts of a summary, each in the fullest form that the screen has had room for.
+class Layout {
+ public:
+  using Add = std::function<void(Screen&)>;
 
-void add_title(const Job& job, Screen& screen) {
-  int64_t spans = 0;
-  for (const TraceResults& trace : job.traces) spans += trace.input.span_count;
-  const TraceInput& first = job.traces.front().input;
-  const bool is_job = job.traces.size() > 1;
-  const std::string title =
-      is_job ? job_title(job) : printable(std::filesystem::path(first.file).filename().string());
-  const std::string rank = is_job || first.rank == 0 ? "" : fmt::format(" · rank {}", first.rank);
-  const std::string steps = steps_text(job);
-  std::string facts = rank + " · " + counted(spans, "span", "spans") + steps;
-  if (!steps.empty() && display_width(title + facts) > screen.width()) facts = rank + steps;
-  const size_t room =
-      std::max(screen.width() / 2, screen.width() - std::min(screen.width(), display_width(facts)));
-  screen.add_line({{clip(title, room), Style::bold}, {facts, Style::dim}});
-}
+  Layout(size_t width, bool has_color, size_t lines)
+      : blank_(width, has_color), lines_(lines), parts_(kPartCount, blank_) {}
 
-// "On rank 2, ", in a job where few have the problem.
-std::string ranks_with(const Job& job, const Problem& problem) {
-  constexpr int kMostNamed = 3;
-  std::string named;
-  int count = 0;
-  for (const TraceResults& trace : job.traces)
-    if (trace.input.health.count(problem) > 0 && ++count <= kMostNamed)
-      named += fmt::format("{}, ", trace.input.rank);
-  if (job.traces.size() == 1 || count == 0 || count > kMostNamed) return "";
-  return (count == 1 ? "On rank " : "On ranks ") + named.replace(named.size() - 2, 1, ":");
-}
+  void put(Part part, const Add& add) { at(part) = rendered(add); }
 
-void add_health(const Job& job, Screen& screen) {
-  Health merged;
-  for (const TraceResults& trace : job.traces) merged.merge(trace.input.health);
-  for (const Health& health : job.problems()) merged.merge(health);
-  const std::vector<HealthEntry> entries = merged.sorted();
-  const auto warnings = static_cast<size_t>(
-      std::ranges::count(entries, Severity::warning,
-                         [](const HealthEntry& entry) { return entry.problem->severity; }));
-  std::string notes;
-  for (const HealthEntry& entry : entries) {
-    if (entry.problem->severity == Severity::warning)
-      screen.add_paragraph(
-          {"Warning: ", Style::yellow},
-          ranks_with(job, *entry.problem) +
-              printable(warnings <= kMostFullWarnings ? entry.message() : entry.headline() + "."));
-    else
-      notes.append(notes.empty() ? "" : "; ")
-          .append(counted(entry.found.count, entry.problem->singular, entry.problem->plural))
-          .append((entry.problem == &problems::kMatchedReplay && job.traces.size() == 1) ||
-                          entry.problem == &problems::kModelApplied
-                      ? " (" + entry.found.detail + ")"
-                      : "");
+  // Replaces the part, if all still fit then.
+  void offer(Part part, const Add& add) {
+    Screen fuller = rendered(add);
+    if (fuller.line_count() <= at(part).line_count() + spare_lines()) at(part) = std::move(fuller);
   }
-  if (!notes.empty()) screen.add_paragraph({"Note: ", Style::dim}, notes + ".");
-  if (!notes.empty() || warnings > kMostFullWarnings)
-    screen.add_line({{"The table `health` has the effects and remedies.", Style::dim}});
+
+  size_t spare_lines() const {
+    size_t used = 0;
+    for (const Screen& part : parts_) used += part.line_count();
+    return lines_ - std::min(lines_, used);
+  }
+
+  std::string text() const {
+    std::string all;
+    for (const Screen& part : parts_) all += part.text();
+    return all;
+  }
+
+ private:
+  Screen& at(Part part) { return parts_[static_cast<size_t>(part)]; }
+
+  Screen rendered(const Add& add) const {
+    Screen screen = blank_;
+    add(screen);
+    return screen;
+  }
+
+  Screen blank_;
+  size_t lines_;
+  std::vector<Screen> parts_;
+};
+
+// The same after a blank line, unless it adds nothing.
+Layout::Add set_off(Layout::Add add) {
+  return [add = std::move(add)](Screen& screen) {
+    Screen trial = screen;
+    add(trial);
+    if (trial.line_count() == screen.line_count()) return;
+    screen.add_line();
+    add(screen);
+  };
 }
+
+class Summary {
+ public:
+  Summary(const Job& job, Layout& layout) : job_(job), layout_(layout) {}
+
+  void put_hang() {
+    layout_.put(Part::top, [&](Screen& screen) {
+      add_title(job_, screen);
+      add_hang(job_, screen);
+    });
+    layout_.put(Part::health, set_off([&](Screen& screen) { add_health(job_, true, screen); }));
+  }
+
+  // What even the smallest screen shows.
+  void put_essentials() {
+    layout_.put(Part::top, [&](Screen& screen) {
+      add_title(job_, screen);
+      add_budget(job_, screen);
+      add_phases(job_, screen);
+    });
+    layout_.put(Part::categories, [&](Screen& screen) {
+      add_category_sentence(job_, screen);
+      add_work_before_steps(job_, screen);
+    });
+    layout_.put(Part::findings, findings(0));
+    layout_.put(Part::health, health(false));
+  }
+
+  // The more useful first.
+  void offer_details() {
+    layout_.offer(Part::devices, devices(false));
+    layout_.offer(Part::annotations, [&](Screen& screen) { add_annotation_line(job_, screen); });
+    layout_.offer(Part::balance, [&](Screen& screen) { add_balance(job_, screen); });
+    layout_.offer(Part::health, health(true));
+    layout_.offer(Part::findings, findings(layout_.spare_lines()));
+    offer_ops(kFewestRows);
+    offer_categories(kUsualCategories);
+    layout_.offer(Part::devices, devices(true));
+    offer_ops(kUsualRows);
+    layout_.offer(Part::annotations,
+                  set_off([&](Screen& screen) { add_annotations(job_, kUsualRows, screen); }));
+  }
+
+  void offer_longer_tables() {
+    offer_categories(kMostCategories);
+    for (size_t rows = kFewestRows; rows <= kMostOps; ++rows) offer_ops(rows);
+  }
+
+ private:
+  Layout::Add findings(size_t spare_lines) const {
+    return set_off(
+        [this, spare_lines](Screen& screen) { add_findings(job_, spare_lines, screen); });
+  }
+
+  Layout::Add devices(bool has_bars) const {
+    return set_off([this, has_bars](Screen& screen) {
+      add_collectives(job_, screen);
+      add_devices(job_, has_bars, screen);
+    });
+  }
+
+  Layout::Add health(bool explains) const {
+    return set_off([this, explains](Screen& screen) {
+      add_no_sign_of_hang(job_, screen);
+      add_health(job_, explains, screen);
+    });
+  }
+
+  void offer_categories(size_t rows) {
+    layout_.offer(Part::categories, set_off([&](Screen& screen) {
+                    add_category_bars(job_, rows, screen);
+                    add_work_before_steps(job_, screen);
+                  }));
+  }
+
+  void offer_ops(size_t rows) {
+    layout_.offer(Part::ops, set_off([&](Screen& screen) { add_top_ops(job_, rows, screen); }));
+  }
+
+  const Job& job_;
+  Layout& layout_;
+};
 
 }  // namespace
 
-double fraction_of(Nanos part, Nanos whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-}
-
-std::string share_text(Nanos part, Nanos whole) {
-  if (whole == 0) return "     -";
-  const double percent = 100 * fraction_of(part, whole);
-  return part > 0 && percent < 0.05 ? " <0.1%" : fmt::format("{:5.1f}%", percent);
-}
-
 std::string summary_text(const Job& job, size_t width, bool has_color, size_t height) {
-  Screen screen(std::min(width, kWidest), has_color);
-  Screen health(screen.width(), has_color);
+  // A file or a pipe has no height to keep to. In a terminal, the prompt takes a line.
+  Layout layout(std::min(width, kWidest), has_color,
+                height == 0 ? SIZE_MAX / 2 : std::max(height, kLeastHeight) - 1);
+  Summary summary(job, layout);
   if (job.shared<Hang>().is_suspected()) {
-    add_title(job, screen);
-    add_hang(job, screen);
-    add_health(job, health);
-    if (health.line_count() > 0) screen.add_line();
-    return screen.text() + health.text();
+    summary.put_hang();
+    return layout.text();
   }
-  add_no_sign_of_hang(job, health);
-  add_health(job, health);
-  const bool has_kernels = std::ranges::any_of(
-      job.traces, [](const TraceResults& trace) { return !trace.devices.empty(); });
-
-  constexpr size_t kLinesAroundOps = 3;
-  const size_t lines = std::max(height, kLeastHeight) - 1;  // The prompt takes one.
-  // Adds all above the ops, and returns how many lines that leaves.
-  const auto add_top = [&](size_t lines_to_explain, bool has_bars, Screen& to) {
-    add_title(job, to);
-    add_budget(job, to);
-    add_phases(job, to);
-    to.add_line();
-    add_findings(job, lines_to_explain, to);
-    to.add_line();
-    add_collectives(job, to);
-    if (has_kernels) {
-      add_devices(job, has_bars, to);
-      if (const Nanos queued = job.traces[0].budget.queued_before;
-          job.traces.size() == 1 && queued > 0 &&
-          job.traces[0].devices[0].busy.idle() >= queued / 2)
-        to.add_paragraph(
-            {"Of the idle time, " +
-                 readable_time(std::min(queued, job.traces[0].devices[0].busy.idle())) +
-                 " is behind work that was not recorded.",
-             Style::dim},
-            "");
-      to.add_line();
-    }
-    return lines - std::min(lines, to.line_count() + health.line_count() + kLinesAroundOps);
-  };
-  const auto rows_left = [&](bool has_bars) {
-    Screen trial(screen.width(), has_color);
-    return add_top(0, has_bars, trial);
-  };
-  // A file or a pipe has no height to keep to.
-  const bool has_bars = height == 0 || rows_left(true) >= kFewestOps;
-  const size_t spare =
-      height == 0 ? SIZE_MAX : std::max(rows_left(has_bars), kUsualOps) - kUsualOps;
-  const size_t most_ops =
-      std::clamp(add_top(spare, has_bars, screen), height == 0 ? kUsualOps : kFewestOps, kMostOps);
-  (has_kernels ? add_top_device_ops : add_top_host_ops)(job, most_ops, screen);
-  if (health.line_count() > 0) screen.add_line();
-  return screen.text() + health.text();
+  summary.put_essentials();
+  summary.offer_details();
+  if (height != 0) summary.offer_longer_tables();
+  return layout.text();
 }
 
 }  // namespace kinetrace

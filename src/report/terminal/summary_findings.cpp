@@ -35,19 +35,39 @@ void add_predictions(const Job& job, Screen& screen) {
 }
 
 std::string headline_of(const Job& job, const JobFinding& one) {
-  std::string text = printable(one.finding.title);
-  if (job.ranks.size() > 1 && one.rank && one.saving && one.finding.code != findings::kStraggler &&
-      one.finding.code != findings::kSlowStage)
-    text += fmt::format(", on rank {}", *one.rank);
+  const std::string text = printable(finding_title(job, one));
   if (one.saving_when_next)
-    return fmt::format("{}. It then saves {}.", text, readable_time(*one.saving_when_next));
+    return fmt::format("{}. Fixing that then saves {}.", text,
+                       readable_time(*one.saving_when_next));
   if (!one.saving) return text + ".";
   return fmt::format("{}. Saves {:.0f}%: {} ({} to {}).", text, one.saving->percent,
                      readable_time(one.saving->expected), readable_time(one.saving->low),
                      readable_time(one.saving->high));
 }
 
-std::string evidence_of(const Job& job, const JobFinding& one) {
+std::string about_savings(const Job& job) {
+  const auto& all = job.shared<JobFindings>();
+  std::string text;
+  if (const std::optional<double> percent = all.combined_percent())
+    text = fmt::format("The first {} together save {:.0f}%. ",
+                       all.combined_count == 2 ? "two" : "three", *percent);
+  if (const Nanos plain = all.step_without_profiler.value_or(0);
+      100 * plain < 97 * job.shared<JobSteps>().usual)
+    text += fmt::format("Percentages are of the {} that a step would take without the profiler. ",
+                        readable_time(plain));
+  return text;
+}
+
+}  // namespace
+
+std::string finding_title(const Job& job, const JobFinding& one) {
+  const bool needs_rank = job.ranks.size() > 1 && one.saving &&
+                          one.finding.code != findings::kStraggler &&
+                          one.finding.code != findings::kSlowStage;
+  return one.finding.title + (needs_rank && one.rank ? fmt::format(", on rank {}", *one.rank) : "");
+}
+
+std::string finding_evidence(const Job& job, const JobFinding& one) {
   const Finding& finding = one.finding;
   std::string text = job.ranks.size() > 1 && !one.rank && one.evidence_rank
                          ? fmt::format("On rank {}: ", *one.evidence_rank)
@@ -58,20 +78,25 @@ std::string evidence_of(const Job& job, const JobFinding& one) {
   return text;
 }
 
-std::string about_savings(const Job& job) {
+void add_notes_on_findings(const Job& job, std::string_view where_more_is, Screen& screen) {
   const auto& all = job.shared<JobFindings>();
-  std::string text;
-  if (const std::optional<double> percent = all.combined_percent())
-    text = fmt::format("{} together save {:.0f}%. ", all.combined_count == 2 ? "1 and 2" : "1 to 3",
-                       *percent);
-  if (const Nanos plain = all.step_without_profiler.value_or(0);
-      100 * plain < 97 * job.shared<JobSteps>().usual)
-    text += fmt::format("Percents are of the {} that it would take without the profiler. ",
-                        readable_time(plain));
-  return text;
+  const bool has_saving = std::ranges::any_of(
+      all.findings, [](const JobFinding& one) { return one.saving && !one.saving_when_next; });
+  std::string footing = (has_saving ? about_savings(job) : "").append(where_more_is);
+  if (footing.ends_with(' ')) footing.pop_back();
+  if (!footing.empty()) screen.add_paragraph({footing, Style::dim}, "");
+  const bool has_advice = std::ranges::any_of(all.findings, [](const JobFinding& one) {
+    return one.finding.code != findings::kUntrustworthy;
+  });
+  if (!has_advice && all.step_without_profiler)
+    screen.add_paragraph({"No check found a fix that would save 3% of the time.",
+                          all.checks_not_run.empty() ? Style::green : Style::plain},
+                         "");
+  if (!all.checks_not_run.empty())
+    screen.add_paragraph(
+        {fmt::format("Not checked: {}.", fmt::join(all.checks_not_run, "; ")), Style::dim}, "");
+  add_predictions(job, screen);
 }
-
-}  // namespace
 
 // Only the first is spelled out.
 void add_findings(const Job& job, size_t spare_lines, Screen& screen) {
@@ -89,23 +114,14 @@ void add_findings(const Job& job, size_t spare_lines, Screen& screen) {
                                       : StyledText{"Careful: ", Style::yellow},
                          headline_of(job, one));
     if (is_doubt || advised > 1) continue;
-    is_explained = add_indented(evidence_of(job, one), Style::dim, spare_lines, screen);
+    is_explained = add_indented(finding_evidence(job, one), Style::dim, spare_lines, screen);
     is_explained &= add_indented(one.finding.advice, Style::plain, spare_lines, screen);
   }
-  std::string footing = numbered > 0 ? about_savings(job) : "";
-  if (advised > 1 || !is_explained)
-    footing += advised == 1 ? "The table `findings` has the evidence and advice."
-                            : std::string("The table `findings` has more.");
-  if (footing.ends_with(' ')) footing.pop_back();
-  if (!footing.empty()) screen.add_paragraph({footing, Style::dim}, "");
-  if (advised == 0 && all.step_without_profiler)
-    screen.add_paragraph({"None of the known faults would save 3% of the time.",
-                          all.checks_not_run.empty() ? Style::green : Style::plain},
-                         "");
-  if (!all.checks_not_run.empty())
-    screen.add_paragraph(
-        {fmt::format("Not checked: {}.", fmt::join(all.checks_not_run, "; ")), Style::dim}, "");
-  add_predictions(job, screen);
+  add_notes_on_findings(job,
+                        advised > 1     ? "`kinetrace table findings` explains them all."
+                        : !is_explained ? "`kinetrace table findings` has the evidence and advice."
+                                        : "",
+                        screen);
 }
 
 }  // namespace kinetrace

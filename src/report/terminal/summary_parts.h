@@ -1,12 +1,16 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "analysis/distributed/job.h"
+#include "analysis/findings/job_findings.h"
 #include "report/terminal/screen.h"
 
 // The parts of the terminal summary, from the top.
 namespace kinetrace {
+
+void add_title(const Job& job, Screen& screen);
 
 // For a job that is suspected to hang, this stands in place of all the rest.
 void add_hang(const Job& job, Screen& screen);
@@ -21,8 +25,19 @@ void add_budget(const Job& job, Screen& screen);
 // rank.
 void add_phases(const Job& job, Screen& screen);
 
+// The time by category, as a sentence or as at most `most_rows` bars.
+void add_category_sentence(const Job& job, Screen& screen);
+void add_category_bars(const Job& job, size_t most_rows, Screen& screen);
+// Nothing unless the GPU ran work from before the first step.
+void add_work_before_steps(const Job& job, Screen& screen);
+
 // The first is explained as far as `spare_lines` allows.
 void add_findings(const Job& job, size_t spare_lines, Screen& screen);
+// What the fixes save together, what was not checked, and the predictions of --what-if.
+void add_notes_on_findings(const Job& job, std::string_view where_more_is, Screen& screen);
+// These two are not yet printable. In a job, they name the rank.
+std::string finding_title(const Job& job, const JobFinding& one);
+std::string finding_evidence(const Job& job, const JobFinding& one);
 
 // Nothing unless ranks met in collectives.
 void add_collectives(const Job& job, Screen& screen);
@@ -30,12 +45,31 @@ void add_collectives(const Job& job, Screen& screen);
 // Without `has_bars`, only a heading.
 void add_devices(const Job& job, bool has_bars, Screen& screen);
 
-// Each takes at most `most_rows` lines below its header.
-void add_top_device_ops(const Job& job, size_t most_rows, Screen& screen);
-void add_top_host_ops(const Job& job, size_t most_rows, Screen& screen);
+// The user's own, as one line or as a table. Tables have at most `most_rows` rows below a header.
+void add_annotation_line(const Job& job, Screen& screen);
+void add_annotations(const Job& job, size_t most_rows, Screen& screen);
+void add_top_ops(const Job& job, size_t most_rows, Screen& screen);
+
+// The check that the ops' GPU time is that of all kernels.
+void add_balance(const Job& job, Screen& screen);
+
+// Without `explains`, warnings have no effects and remedies.
+void add_health(const Job& job, bool explains, Screen& screen);
+// The problems of all ranks and of the job, each kind once.
+std::vector<HealthEntry> health_of_all_ranks(const Job& job);
 
 // "12.3%", in six columns; "-" where the whole is nothing.
 std::string share_text(Nanos part, Nanos whole);
 double fraction_of(Nanos part, Nanos whole);
+
+// A label, a bar for the share, the time and the share.
+void add_bar_line(const std::string& label, Nanos time, Nanos whole, Style style, Screen& screen);
+
+struct LabelledShare {
+  std::string label;
+  double fraction;
+};
+// "57% GEMM, 33% elementwise, 10% the rest." `parts` has the largest first, and adds up to 1.
+std::string split_text(std::span<const LabelledShare> parts, double least_shown);
 
 }  // namespace kinetrace

@@ -30,10 +30,12 @@ std::string text_of(const Utilization& one) {
   std::vector<std::string> figures;
   if (one.mfu) figures.push_back(fmt::format("MFU {:.{}f}%", *one.mfu, *one.mfu < 10 ? 1 : 0));
   if (one.bandwidth)
-    figures.push_back(fmt::format("{:.0f}% of the memory's bandwidth", *one.bandwidth));
+    figures.push_back(fmt::format("{:.0f}% of the memory bandwidth", *one.bandwidth));
   if (figures.empty()) return "No MFU. " + printable(one.note.value_or("")) + ".";
-  return fmt::format("{}, with costs for {:.0f}% of compute.", fmt::join(figures, " and "),
-                     one.modelled.value_or(0)) +
+  const double counted = one.modelled.value_or(0);
+  return fmt::format("{}.", fmt::join(figures, " and ")) +
+         (counted < 99.5 ? fmt::format(" FLOPs are known for {:.0f}% of the compute time.", counted)
+                         : "") +
          (one.floor ? fmt::format(" Reading the weights {} at least {}.",
                                   one.floor_has_cache ? "and KV cache takes" : "alone takes",
                                   readable_time(*one.floor))
@@ -71,7 +73,6 @@ void add_phases(const Job& job, Screen& screen) {
       job.ranks.size() > 1 ? fmt::format(" on rank {}", job.ranks[0].rank) : "";
   const StepGroup& judged = job.shared<JobSteps>().judged;
   if (judged.phase) {
-    screen.add_line();
     add_lines_of_phases(phases, utilization, of_rank, screen);
   } else if (!utilization.empty() && utilization[0].mfu) {
     screen.add_paragraph({"Efficiency" + of_rank + ": ", Style::dim}, text_of(utilization[0]));
@@ -80,7 +81,7 @@ void add_phases(const Job& job, Screen& screen) {
         return one.is_usable && !one.is_in_averages;
       }))
     screen.add_paragraph(
-        {fmt::format("The budget and the findings are about the {}{}.", judged.text(),
+        {fmt::format("The elapsed time and the findings are those of the {}{}.", judged.text(),
                      phases.size() > 1 ? "; --phase chooses others" : ""),
          Style::dim},
         "");

@@ -11,10 +11,9 @@ namespace {
 
 std::string verdict(const Job& job, const std::vector<int64_t>& stragglers) {
   if (job.health.count(problems::kDifferentJobs) > 0) return "";
-  if (stragglers.empty()) return " No rank is consistently late.";
-  return stragglers.size() == 1
-             ? fmt::format(" Rank {} is consistently late.", stragglers[0])
-             : fmt::format(" {} ranks are consistently late.", stragglers.size());
+  if (stragglers.empty()) return " No rank is a straggler.";
+  return stragglers.size() == 1 ? fmt::format(" Rank {} is a straggler.", stragglers[0])
+                                : fmt::format(" {} ranks are stragglers.", stragglers.size());
 }
 
 }  // namespace
@@ -47,7 +46,6 @@ void add_collectives(const Job& job, Screen& screen) {
                         job.ranks[worst].rank);
   const std::string label = counted(matched, "collective", "collectives");
   screen.add_paragraph({label, Style::bold}, text + "." + verdict(job, stragglers));
-  screen.add_line();
 }
 
 }  // namespace kinetrace

@@ -1,113 +1,165 @@
 #include "report/terminal/text_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "report/tables/cell_text.h"
 #include "report/terminal/terminal_text.h"
+#include "report/terminal/text_column.h"
 
 namespace kinetrace {
 namespace {
 
 constexpr std::string_view kGap = "  ";
-constexpr std::string_view kProseIndent = "    ";
-constexpr size_t kNarrowestText = 24;
-constexpr size_t kWidestPadding = 72;  // One kernel name can have thousands of characters.
+constexpr size_t kProseIndent = 4;
+constexpr size_t kWidestPadding = 72;  // One name can have thousands of characters.
+constexpr size_t kComfortableText = 48;
+constexpr size_t kNarrowestName = 26;  // The first column of long text, by which a row is known.
+constexpr size_t kNarrowestText = 18;
 
-class TextColumn {
+void add_wrapped(std::string& out, std::string lead, std::string_view text, size_t width) {
+  const size_t indent = display_width(lead);
+  for (const std::string& line : wrap(text, width - std::min(width, indent))) {
+    out.append(lead).append(line).append(1, '\n');
+    lead.assign(indent, ' ');
+  }
+}
+
+// The columns that a line has room for, and what became of the others.
+class FittedColumns {
  public:
-  TextColumn(const Cells& cells, std::string_view header) : cells_(&cells), header_(header) {
-    for (const std::string_view text : cells.dictionary().strings()) {
-      texts_.push_back(printable(text));
-      width_ = std::max(width_, display_width(texts_.back()));
-    }
-    if (is_textual(cells.type())) return;
-    for (size_t row = 0; row < cells.size(); ++row) width_ = std::max(width_, cell(row).size());
+  FittedColumns(std::vector<TextColumn> columns, size_t width)
+      : shown(std::move(columns)), width_(width) {
+    const auto is_rank = [](const TextColumn& one) { return one.name() == "rank"; };
+    take_out_constants([&](const TextColumn& one) { return one.is_all_null() || is_rank(one); });
+    if (!fits(kComfortableText))
+      for (TextColumn& column : shown) column.split_header();
+    if (!fits(0))
+      take_out_constants([](const TextColumn& one) { return one.width() < kNarrowestName; });
+    for (; shown.size() > 1 && !fits(0); shown.pop_back())
+      hidden_.insert(hidden_.begin(), shown.back().name());
+    size_t widest_text = width;
+    while (widest_text > 0 && !fits(widest_text)) --widest_text;
+    const std::vector<size_t> limits = text_limits(widest_text);
+    for (size_t at = 0; at < shown.size(); ++at) shown[at].clip_to(std::min(limits[at], width));
   }
 
-  size_t width() const { return width_; }
-  bool is_prose() const { return cells_->type() == ColumnType::prose; }
-
-  // Returns whether any text was clipped.
-  bool clip_to(size_t width) {
-    if (!is_textual(cells_->type()) || width >= width_) return false;
-    width_ = std::max(width, header_.size());
-    for (std::string& text : texts_) text = clip(text, width_);
-    return true;
+  std::vector<std::string> notes() const {
+    std::vector<std::string> all;
+    if (!constants_.empty())
+      all.push_back(fmt::format("In every row: {}.", fmt::join(constants_, ", ")));
+    if (!empty_.empty())
+      all.push_back(fmt::format("Unknown in every row: {}.", fmt::join(empty_, ", ")));
+    if (!hidden_.empty()) all.push_back(fmt::format("No room for: {}.", fmt::join(hidden_, ", ")));
+    if (!hidden_.empty() || std::ranges::any_of(shown, &TextColumn::has_changed_text))
+      all.emplace_back("--format csv has every column, whole names and exact times.");
+    return all;
   }
 
-  size_t width_if_clipped(size_t width) const {
-    return is_textual(cells_->type()) ? std::min(width_, std::max(width, header_.size())) : width_;
-  }
-
-  std::string cell(size_t row) const {
-    if (cells_->is_null(row)) return "-";
-    if (is_textual(cells_->type())) return texts_[index_of(cells_->codes()[row])];
-    if (cells_->type() == ColumnType::quantity) return group_digits(cells_->integer(row));
-    if (cells_->type() == ColumnType::real) return fmt::format("{:.2f}", cells_->real(row));
-    std::string exact;
-    append_exact(exact, *cells_, row);
-    return exact;
-  }
-
-  std::string aligned(std::string_view text, size_t most_padding) const {
-    return is_textual(cells_->type()) ? pad_right(text, std::min(width_, most_padding))
-                                      : pad_left(text, width_);
-  }
-
-  std::string_view header() const { return header_; }
+  std::vector<TextColumn> shown;
 
  private:
-  const Cells* cells_;
-  std::string_view header_;
-  std::vector<std::string> texts_;  // By code.
-  size_t width_ = header_.size();
+  std::vector<size_t> text_limits(size_t widest_text) const {
+    std::vector<size_t> limits;
+    bool has_name = false;
+    for (const TextColumn& column : shown) {
+      const bool is_name = !has_name && column.is_text() && column.width() > kNarrowestText;
+      limits.push_back(std::max(widest_text, is_name ? kNarrowestName : kNarrowestText));
+      has_name |= is_name;
+    }
+    return limits;
+  }
+
+  bool fits(size_t widest_text) const {
+    const std::vector<size_t> limits = text_limits(widest_text);
+    size_t total = kGap.size() * (shown.size() - 1);
+    for (size_t at = 0; at < shown.size(); ++at) total += shown[at].width(limits[at]);
+    return total <= width_;
+  }
+
+  template <class MayGo>
+  void take_out_constants(MayGo may_go) {
+    if (fits(kComfortableText)) return;
+    for (auto column = shown.begin(); column != shown.end() && shown.size() > 1;) {
+      if (!may_go(*column) || !column->is_constant()) {
+        ++column;
+        continue;
+      }
+      if (column->is_all_null())
+        empty_.push_back(column->name());
+      else
+        constants_.push_back(column->name() + " = " + column->cell(0));
+      column = shown.erase(column);
+    }
+  }
+
+  size_t width_;
+  std::vector<std::string> constants_, empty_, hidden_;
 };
 
-// Clips the widest text columns first. Returns whether it clipped any.
-bool fit(std::vector<TextColumn>& columns, size_t width) {
-  const auto line_width = [&](size_t widest_text) {
-    size_t total = kGap.size() * (columns.size() - 1);
-    for (const TextColumn& column : columns) total += column.width_if_clipped(widest_text);
-    return total;
-  };
-  size_t widest_text = std::max(width, kNarrowestText);
-  while (widest_text > kNarrowestText && line_width(widest_text) > width) --widest_text;
-  bool has_clipped = false;
-  for (TextColumn& column : columns) has_clipped |= column.clip_to(widest_text);
-  return has_clipped;
+bool fit_on_one_line(const std::vector<TextColumn>& columns, size_t width) {
+  size_t total = 0;
+  for (const TextColumn& column : columns) total += column.width() + kGap.size();
+  return total <= width + kGap.size();
+}
+
+// A single row that is too wide has a line for each column.
+void add_only_row(const std::vector<TextColumn>& columns, size_t width, std::string& out) {
+  size_t name_width = 0;
+  for (const TextColumn& column : columns)
+    name_width = std::min(width / 2, std::max(name_width, display_width(column.name())));
+  for (const TextColumn& column : columns)
+    add_wrapped(out, pad_right(clip(column.name(), name_width), name_width).append(kGap),
+                column.cell(0), width);
 }
 
 }  // namespace
 
 void write_text(const Table& table, std::optional<size_t> width, TextSink& sink) {
+  std::string& out = sink.text();
+  if (table.row_count() == 0) {
+    out += "No rows.\n";
+    return;
+  }
   std::vector<TextColumn> columns;
   std::vector<TextColumn> prose;  // It goes below its row.
   for (const ColumnSpec& spec : table.schema().columns) {
     TextColumn column(table[spec.name], spec.name);
     (column.is_prose() ? prose : columns).push_back(std::move(column));
   }
-  const bool has_clipped = width && fit(columns, *width);
-
-  std::string& out = sink.text();
-  const auto add_line = [&](auto text_of) {
-    for (const TextColumn& column : columns)
-      out.append(column.aligned(text_of(column), width.value_or(kWidestPadding))).append(kGap);
-    out.erase(out.find_last_not_of(' ') + 1).append(1, '\n');
+  const size_t room = width.value_or(SIZE_MAX);
+  const auto add_prose = [&](size_t row) {
+    for (const TextColumn& column : prose)
+      add_wrapped(out, std::string(kProseIndent, ' '), column.cell(row), room);
   };
-  add_line([](const TextColumn& column) { return column.header(); });
-  const size_t prose_width = width ? *width - std::min(*width, kProseIndent.size()) : SIZE_MAX;
+  if (width && table.row_count() == 1 && !fit_on_one_line(columns, room)) {
+    add_only_row(columns, room, out);
+    return add_prose(0);
+  }
+  std::vector<std::string> notes;
+  if (width) {
+    FittedColumns fitted(std::move(columns), room);
+    notes = fitted.notes();
+    columns = std::move(fitted.shown);
+  }
+
+  const auto add_line = [&](auto text_of) {
+    std::string line;
+    for (const TextColumn& column : columns)
+      line.append(column.aligned(text_of(column), width.value_or(kWidestPadding))).append(kGap);
+    line.erase(line.find_last_not_of(' ') + 1);
+    out.append(width ? clip(line, room) : line).append(1, '\n');
+  };
+  if (std::ranges::any_of(columns, [](const TextColumn& one) { return !one.header()[0].empty(); }))
+    add_line([](const TextColumn& column) { return column.header()[0]; });
+  add_line([](const TextColumn& column) { return column.header()[1]; });
   for (size_t row = 0; row < table.row_count(); ++row) {
     add_line([&](const TextColumn& column) { return column.cell(row); });
-    for (const TextColumn& column : prose)
-      for (const std::string& line : wrap(column.cell(row), prose_width))
-        out.append(kProseIndent).append(line).append(1, '\n');
+    add_prose(row);
     sink.end_piece();
   }
-  if (width && table.row_count() == 0) out += "No rows.\n";
-  if (has_clipped) out += "Text ending in … is clipped; --format csv has it whole.\n";
+  for (const std::string& note : notes) add_wrapped(out, "", note, room);
 }
 
 }  // namespace kinetrace

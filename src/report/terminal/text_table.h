@@ -7,8 +7,8 @@
 
 namespace kinetrace {
 
-// Aligned columns, with "-" for null. Given a width, long text is clipped to come near it;
-// without one, every cell is whole.
+// Aligned columns for people to read. Given a width, no line is wider: long text is cut and columns
+// are left out from the right, as a note below says. Without one, all is shown.
 void write_text(const Table& table, std::optional<size_t> width, TextSink& sink);
 
 }  // namespace kinetrace
