@@ -26,8 +26,9 @@ namespace {
 // An index holds finished traces, so file_loading.cpp maps it before it comes to importing.
 void refuse_index(ImportSource source,
                   TraceSink& /*sink*/) {  // NOLINT(performance-unnecessary-value-param)
-  throw Error(source.label, "it is an index, which cannot be mapped if it is compressed or piped",
-              "Give the path of the plain file");
+  throw Error(source.label,
+              "it is an index, which cannot be memory-mapped if it is compressed or piped",
+              "Give the path of the uncompressed file");
 }
 
 // The first that recognizes a file reads it. JSON has no magic bytes, so it takes what is left.

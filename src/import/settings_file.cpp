@@ -35,7 +35,7 @@ SettingsFile::SettingsFile(const std::string& path, std::string_view example)
 }
 
 JsonObject SettingsFile::object(std::string_view json, const std::vector<std::string>& keys) const {
-  if (!json.starts_with('{')) refuse(fmt::format("{:.40} stands where an object should", json));
+  if (!json.starts_with('{')) refuse(fmt::format("expected an object, but found {:.40}", json));
   JsonObject members(json);
   for (const auto& [key, value] : members.members())
     if (std::ranges::count(keys, key) == 0)
@@ -46,7 +46,7 @@ JsonObject SettingsFile::object(std::string_view json, const std::vector<std::st
 
 std::vector<std::string_view> SettingsFile::list(std::string_view json,
                                                  std::string_view key) const {
-  if (!json.empty() && !json.starts_with('[')) refuse(fmt::format("\"{}\" is no list", key));
+  if (!json.empty() && !json.starts_with('[')) refuse(fmt::format("\"{}\" is not a list", key));
   return json_elements(json);
 }
 

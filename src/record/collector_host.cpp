@@ -194,16 +194,16 @@ std::string stop_running(State& of) {
 std::string fault_of(const KtCollector& collector) {
   if (collector.version != KT_COLLECTOR_VERSION)
     return fmt::format(
-        "kinetrace_collector() is of interface version {}, and this release takes "
-        "{}. Build it again with this release's kinetrace_collector.h.",
+        "kinetrace_collector() has interface version {}, and this release needs {}. Build it again "
+        "with this release's kinetrace_collector.h.",
         collector.version, KT_COLLECTOR_VERSION);
   if (collector.backend >= KT_BACKEND_COUNT)
     return fmt::format("kinetrace_collector() names the unknown back end {}. Use KT_PRIVATEUSE1.",
                        collector.backend);
   if (collector.start == nullptr || collector.stop == nullptr ||
       (collector.push_op == nullptr) != (collector.pop_op == nullptr))
-    return "kinetrace_collector() lacks a function. It needs start and stop, and of push_op and "
-           "pop_op both or neither.";
+    return "kinetrace_collector() lacks a function. It needs start and stop, and either both or "
+           "neither of push_op and pop_op.";
   return "";
 }
 
@@ -228,7 +228,7 @@ std::string start(const KtCollector& collector, const Request& request) {
     inbox.facts.clear();
   });
   if (const char* failure = collector.start(&kHost, request.kinds))
-    return *failure != '\0' ? failure : "its start failed.";
+    return *failure != '\0' ? failure : "its start function failed.";
   of.running = &collector;
   if (collector.flush != nullptr)
     of.flusher = std::thread(flush_until_stopped, std::ref(of), std::cref(collector));

@@ -40,7 +40,7 @@ void RingFile::map_file(size_t size) {
   namespace fs = std::filesystem;
   std::error_code code;
   if (fs::exists(path_, code) && !fs::is_regular_file(path_, code))
-    throw Error(path_, "is no regular file", "Choose another name");
+    throw Error(path_, "is not a regular file", "Choose another name");
   if (fs::exists(path_, code) && !fs::is_empty(path_, code)) {
     const auto locked = open_recording(path_, /*appends=*/true);
     fs::rename(path_, first_free_name(path_), code);

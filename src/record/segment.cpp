@@ -51,7 +51,7 @@ std::unique_ptr<GrowingFile> open_recording(const std::string& path, bool append
   std::error_code missing;
   if (std::filesystem::is_regular_file(path, missing) &&
       !kMagic.starts_with(head_of(path, kMagic.size())))
-    throw Error(path, "is no recording, and recording would replace it", "Choose another name");
+    throw Error(path, "is not a recording, and recording would replace it", "Choose another name");
   return std::make_unique<GrowingFile>(path, appends);
 }
 

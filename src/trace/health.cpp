@@ -14,7 +14,7 @@ std::string HealthEntry::headline() const {
   const auto add_fact = [&](const std::string& fact) {
     facts += facts.empty() ? fact : "; " + fact;
   };
-  if (found.device_time) add_fact(readable_time(*found.device_time) + " of device time");
+  if (found.device_time) add_fact(readable_time(*found.device_time) + " of GPU time");
   if (found.byte_offset)
     add_fact(fmt::format("{}at byte {}", found.count > 1 ? "first " : "", *found.byte_offset));
   return counted(found.count, problem->singular, problem->plural) +

@@ -37,7 +37,7 @@ def test_steps_narrow_every_table(ahead, named):
         (("--what-if", "my::op"), 2, "no NAME=FACTOR"),
         (("--what-if", "host=nan"), 2, "no NAME=FACTOR"),
         (("--what-if", "my::opp=1"), 0, "names nothing"),
-        (("--step-annotation", "nope"), 0, "no span with the name"),
+        (("--step-annotation", "nope"), 0, "no event with the name"),
         (("--what-if", "my::op=0.5"), 0, "2.00 ms → 1.00 ms"),
     ],
 )

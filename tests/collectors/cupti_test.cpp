@@ -277,7 +277,7 @@ TEST_F(Cupti, AReplayedKernelWithAWrongIdGoesToNoOtherOp) {
   EXPECT_THAT(table("events", "name flow_id"), IsSupersetOf({"wrong|0", "right|4"}));
   EXPECT_THAT(table("device_events", "name owner_name"),
               AllOf(SizeIs(3), Not(Contains("wrong|aten::add"))));
-  EXPECT_THAT(messages, HasSubstr("the correlation id of no graph launch"));
+  EXPECT_THAT(messages, HasSubstr("a correlation id that matches no graph launch"));
 }
 
 TEST_F(Cupti, ReplayedKernelsAreTrustedOnceCuptiIsRepaired) {

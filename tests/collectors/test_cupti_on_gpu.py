@@ -124,7 +124,7 @@ def test_full_buffers_lose_nothing_unsaid(who, tmp_path):
 def test_after_torch_profiler_it_refuses_or_has_the_right_clock(tmp_path):
     said = run_scene("on_gpu_stress.py", "native", "after_torch_profiler", tmp_path)
     trace = kinetrace.load(tmp_path / "run.ktrace")
-    if "CUPTI serves one client" in said:
+    if "CUPTI allows one client" in said:
         assert "lost_collection" in warnings_of(trace)
     else:
         assert (owners_of(trace), warnings_of(trace)) == ({"aten::sin_": 1}, set())

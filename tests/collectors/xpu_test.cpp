@@ -169,7 +169,7 @@ TEST_F(Xpu, ARefusedCommunicationViewIsTheSame) {
   EXPECT_THAT(problems_of(finish()), ElementsAre());
   EXPECT_EQ(messages,
             "kinetrace: ptiViewEnable failed with PTI_ERROR_NOT_IMPLEMENTED (2). oneCCL calls are "
-            "not recorded, and all else is.\n");
+            "not recorded, but everything else is.\n");
 }
 
 TEST_F(Xpu, WithoutADeviceItNeverCallsPti) {

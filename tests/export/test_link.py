@@ -115,7 +115,7 @@ def test_work_that_no_node_launched_is_counted(tmp_path):
 def test_public_pairs(tmp_path, name, timeline, matched, collectives):
     done, _, nodes = link(ET / f"{name}.et.json.gz", ET / timeline, tmp_path / "out.et")
     assert f"Matched {matched} nodes" in done.stdout
-    assert "of process" not in done.stderr
+    assert "from process" not in done.stderr
     on_device = [attributes(node) for node in nodes if not attributes(node)["is_cpu_op"]]
     work = table("device_events", ET / timeline)
     assert sorted(node["duration_ns"] for node in on_device) == sorted(
@@ -153,13 +153,13 @@ def test_a_cut_file_keeps_its_whole_nodes(tmp_path):
 def test_another_ranks_timeline_is_doubted_and_another_programs_refused(tmp_path):
     other_rank = SHARED / "traces/gloo-4-ranks/rank1.json.gz"
     assert (
-        "another rank's"
+        "another rank"
         in link(ET / "gloo-rank0.et.json.gz", other_rank, tmp_path / "out.et")[0].stderr
     )
     done = run(
         "link", ET / "dlrm-rank0.et.json.gz", ET / "simple-add.json.gz", "-o", tmp_path / "out.et"
     )
-    assert (done.returncode, "not of the same run" in done.stderr) == (1, True)
+    assert (done.returncode, "not from the same run" in done.stderr) == (1, True)
 
 
 def test_refusals_leave_no_file(tmp_path):
@@ -170,7 +170,7 @@ def test_refusals_leave_no_file(tmp_path):
     for inputs, output, status, words in [
         ((EXAMPLE, et), "out.et", 1, "it is a timeline"),
         ((et, et), "out.et", 1, "not a PyTorch trace"),
-        ((et, other), "out.et", 1, "not of the same run"),
+        ((et, other), "out.et", 1, "not from the same run"),
         ((tmp_path / "run.ktrace", other), "out.et", 1, "with no execution trace"),
         ((et, tmp_path), "out.et", 1, "one rank at a time"),
         ((et, other), "et.json", 2, "Chakra protobuf"),

@@ -120,9 +120,9 @@ def test_traces_go_before_an_index_that_lies_beside_them(job):
         index.write_bytes(content)
         assert columns(table("ranks", job), "rank") == [(0,), (1,), (2,)]
         notes = [row["message"] for row in table("health", job) if row["code"] == "skipped_file"]
-        assert [f"index was skipped, as traces lie beside it ({index})" in n for n in notes] == [
-            True
-        ]
+        assert [
+            f"index was skipped, as its folder also has traces ({index})" in n for n in notes
+        ] == [True]
 
 
 def test_an_index_in_the_folder_is_made_again_unless_a_trace_would_be_lost(job):

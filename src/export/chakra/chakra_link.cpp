@@ -53,15 +53,14 @@ void add_join_warnings(const ExecutionTrace& et, const Trace& timeline, const No
   const auto stated = et.metadata.find("pid");
   if (stated != et.metadata.end() && !process.empty() && stated->second != process)
     warnings.push_back(
-        fmt::format("{} is of process {}, and {} of process {}. The durations are probably another "
-                    "rank's or another run's. Link the two files of one process.",
+        fmt::format("{} is from process {}, and {} from process {}. The durations probably belong "
+                    "to another rank or another run. Link the two files of one process.",
                     et.source, stated->second, timeline.source, process));
   if (unmatched > 0)
     warnings.push_back(
-        fmt::format("{}: {} not in the timeline. Such nodes have no duration and no kernels. "
-                    "An execution trace "
-                    "holds every cycle of a schedule and an export only one, so record with "
-                    "profile(output=...) and link that file.",
+        fmt::format("{}: {} not in the timeline. Such nodes have no duration and no kernels. An "
+                    "execution trace covers every cycle of a profiler schedule and an exported "
+                    "timeline only one, so record with profile(output=...) and link that file.",
                     et.source, counted(unmatched, "node is", "nodes are")));
 }
 
@@ -84,14 +83,15 @@ LinkResult link_to_chakra(const std::string& execution_trace, const std::string&
 
   LinkResult result;
   const int64_t host_nodes = std::ssize(et.nodes);
-  result.summary = {fmt::format("Matched {} of {} by {}.", group_digits(join.matched),
-                                counted(host_nodes, "node", "nodes"),
-                                join.is_by_id ? "record function id"
-                                              : "names in order, for want of record function ids"),
-                    fmt::format("Wrote {}: {} on the host and {} on devices; {} communication.",
-                                output, counted(host_nodes, "node", "nodes"),
-                                group_digits(std::ssize(graph.nodes) - host_nodes),
-                                counted(communication.all, "is", "are"))};
+  result.summary = {
+      fmt::format("Matched {} of {} by {}.", group_digits(join.matched),
+                  counted(host_nodes, "node", "nodes"),
+                  join.is_by_id ? "record function id"
+                                : "names in order, as there are no record function ids"),
+      fmt::format("Wrote {}: {} on the CPU and {} on GPUs; {} communication.", output,
+                  counted(host_nodes, "node", "nodes"),
+                  group_digits(std::ssize(graph.nodes) - host_nodes),
+                  counted(communication.all, "is", "are"))};
   if (graph.kernels_left_out > 0)
     result.summary.push_back(
         fmt::format("Left out {} ({}) that no node launched.",
@@ -102,7 +102,7 @@ LinkResult link_to_chakra(const std::string& execution_trace, const std::string&
   add_join_warnings(et, analysis.trace(), join, result.warnings);
   if (communication.without_ranks > 0)
     result.warnings.push_back(fmt::format(
-        "{}: {} no comm_src or no comm_dst, as the two files do not tell the global ranks. A "
+        "{}: {} no comm_src or no comm_dst, as the two files do not give the global ranks. A "
         "simulator needs both, so fill them in before a replay.",
         output,
         counted(communication.without_ranks, "send or receive has", "sends and receives have")));

@@ -69,7 +69,7 @@ void join_by_names(const ExecutionTrace& et, const LinkedTrace& timeline, NodeJo
 }
 
 Error mismatch(const ExecutionTrace& et, const Trace& trace, const std::string& cause) {
-  return {et.source, fmt::format("not of the same run as {}: {}", trace.source, cause),
+  return {et.source, fmt::format("not from the same run as {}: {}", trace.source, cause),
           "Record both at once, with profile(execution_trace_observer=...), and link rank by rank"};
 }
 
@@ -100,7 +100,7 @@ NodeJoin join_nodes(const ExecutionTrace& et, const LinkedTrace& timeline) {
   const auto ops = std::ranges::count_if(
       timeline.calls.preorder, [&](EventId span) { return can_be_node(trace.spans, span); });
   if (!join.is_by_id && join.matched * 2 < std::min(ops, std::ssize(et.nodes)))
-    throw mismatch(et, trace, fmt::format("only {} names line up", join.matched));
+    throw mismatch(et, trace, fmt::format("only {} names match", join.matched));
   if (join.matched == 0 && !et.nodes.empty())
     throw mismatch(et, trace, "no node is in that timeline");
   return join;

@@ -39,10 +39,11 @@ std::vector<std::string> files_to_index(const std::vector<std::string>& traces,
   if (!earlier) check_replaceable(output, files);
   if (output.empty() || output == "-" || ends_with_any(output, {".gz", ".zst", "/"}))
     throw UsageError(
-        "an index is one plain file, so that it can be mapped. Name it like -o run.ktindex.");
+        "an index must be one uncompressed file, so that it can be memory-mapped. Name it like -o "
+        "run.ktindex.");
   std::error_code ignored;
   if (!earlier && fs::exists(output, ignored) && !fs::is_empty(output, ignored))
-    throw Error(output, "is no index, and the output would replace it",
+    throw Error(output, "is not an index, and the output would replace it",
                 "Choose another name for the output, or remove the file first");
   check_has_folder(output);
   const size_t times_among_inputs = std::erase_if(files, [&](const std::string& file) {

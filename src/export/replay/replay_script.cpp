@@ -161,7 +161,7 @@ EventId op_to_replay(const LinkedTrace& linked, int64_t id) {
   const Trace& trace = linked.trace;
   if (id < 0 || id >= trace.spans.size())
     throw Error(trace.source,
-                fmt::format("has no event {}, as it has {}", id,
+                fmt::format("has no event {}; it has only {}", id,
                             counted(trace.spans.size(), "event", "events")),
                 "Give an id from `kinetrace table events`");
   auto op = static_cast<EventId>(id);

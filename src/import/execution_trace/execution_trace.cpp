@@ -158,7 +158,7 @@ class Reader {
 
   Error too_large() const {
     return {trace_.source,
-            fmt::format("past the limit at byte {}: 64 MiB for a node, and 250 million nodes",
+            fmt::format("past the limit at byte {}: at most 64 MiB per node and 250 million nodes",
                         offset()),
             "Record fewer steps"};
   }

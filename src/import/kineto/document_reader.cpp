@@ -66,8 +66,8 @@ void DocumentReader::finish(StreamEnding ending) {
   if (events_ == 0 && health_.count(problems::kUnreadableEvent) > 0 && is_whole)
     throw other_json_error(file_, "no entry of its array is a trace event");
   if (!has_event_array_ && metadata_.contains("ph"))
-    throw Error(file_, "not a PyTorch trace: it has events in no array, as JSON Lines has",
-                "Put them in one, as `jq -s .` does");
+    throw Error(file_, "not a PyTorch trace: its events are not in an array, as in JSON Lines",
+                "Put them in an array, as `jq -s .` does");
   if (!has_event_array_ && (is_whole || health_.count(problems::kUnreadableMetadata) > 0))
     throw other_json_error(file_, "it has no traceEvents array");
   if (events_ == 0 && !is_whole)
@@ -269,10 +269,9 @@ size_t DocumentReader::read_after_end(std::string_view text) {
 }
 
 void DocumentReader::refuse(const std::string& excess, uint64_t offset) const {
-  throw Error(
-      file_, fmt::format("past the limit at byte {}: {}", offset, excess),
-      "Check that it is a PyTorch trace and not damaged; if it is sound, record fewer steps "
-      "or less metadata");
+  throw Error(file_, fmt::format("past the limit at byte {}: {}", offset, excess),
+              "Check that it is a PyTorch trace and not damaged; if it is intact, record fewer "
+              "steps or less metadata");
 }
 
 void DocumentReader::refuse_large_value(uint64_t offset) const {

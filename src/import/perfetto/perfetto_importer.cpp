@@ -90,7 +90,7 @@ class PacketReader {
       }
       has_lost_place_ = packet.number != perfetto::kPacket;
       if (has_lost_place_)
-        health_.add(problems::kDamagedPart, {1, offset + at, {}, "with all that follows"});
+        health_.add(problems::kDamagedPart, {1, offset + at, {}, "and everything after it"});
       try {
         read_packet(packet.number == perfetto::kPacket ? packet.bytes : "");
       } catch (const protozero::exception&) {
@@ -170,7 +170,7 @@ class PacketReader {
           if (!one.bytes.empty() && one.number != field::track_event &&
               (one.number == field::ftrace_events ||
                field_of(message, field::timestamp).number != 0))
-            health_.add(problems::kUnreadRecords, {.detail = "packets that are no track events"});
+            health_.add(problems::kUnreadRecords, {.detail = "packets that are not track events"});
       }
     });
   }
@@ -183,7 +183,7 @@ class PacketReader {
          field_of(buffer, kChunksDiscarded).integer) != 0 &&
         health_.count(problems::kDroppedRecords) == 0)
       health_.add(problems::kDroppedRecords,
-                  {.detail = "or many, as Perfetto's buffer was full",
+                  {.detail = "possibly many more, as Perfetto's buffer was full",
                    .remedy = "Raise rocprofv3's --perfetto-buffer-size, or use its rocpd output"});
   }
 

@@ -54,7 +54,7 @@ class RocprofDocument {
 
   // What follows a fault cannot be placed, so it ends the reading.
   size_t give_up(size_t at, uint64_t offset) {
-    processes_.health.add(problems::kDamagedPart, {1, offset + at, {}, "with all that follows"});
+    processes_.health.add(problems::kDamagedPart, {1, offset + at, {}, "and everything after it"});
     is_over_ = true;
     return at;
   }

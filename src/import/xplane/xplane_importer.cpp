@@ -75,7 +75,7 @@ class XSpaceReader {
     } catch (const protozero::end_of_buffer_exception&) {
       health_.add(problems::kCutFile, {1, file.size(), {}, "its last plane is lost"});
     } catch (const protozero::exception&) {
-      health_.add(problems::kDamagedPart, {.detail = "with all that follows"});
+      health_.add(problems::kDamagedPart, {.detail = "and everything after it"});
     }
     read_base_time();
     for (const XPlane& plane : planes_)

@@ -196,8 +196,8 @@ void Collector::read_buffer(uint8_t* buffer, size_t used_bytes) {
   const std::lock_guard lock(records_mutex_);
   if (clock_.measure_offset())
     host_.warn(
-        "the system's time was set while recording. Kernels and CUDA calls from just before that "
-        "are misplaced by as much.");
+        "the system clock was changed while recording. Kernels and CUDA calls from just before the "
+        "change are shifted by the same amount.");
   CUpti_Activity* record = nullptr;
   CUptiResult result = CUPTI_SUCCESS;
   while ((result = cupti_.get_next_record.call(buffer, used_bytes, &record)) == CUPTI_SUCCESS)

@@ -52,8 +52,8 @@ struct Cupti {
         std::string(function) + " failed with " + name + " (" + std::to_string(result) + ").";
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
       message +=
-          " CUPTI serves one client, and has one: Nsight, cuda-gdb, or torch.profiler, which keeps "
-          "it once used. Run without that.";
+          " CUPTI allows one client and already has one: Nsight, cuda-gdb, or torch.profiler, "
+          "which keeps it once used. Run without that tool.";
     return message;
   }
 

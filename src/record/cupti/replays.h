@@ -49,9 +49,9 @@ class Replays {
       kernel.report(is_launched ? kernel.correlation : 0);
       if (!is_launched)
         host_.warn(
-            "kernels of a CUDA graph have the correlation id of no graph launch, so they are "
-            "recorded without one. CUPTI before 13.1 Update 1 does this after the first cycle. "
-            "Record one cycle in a process, or upgrade PyTorch.");
+            "kernels of a CUDA graph have a correlation id that matches no graph launch, so they "
+            "are recorded without one. CUPTI before 13.1 Update 1 does this after the first cycle. "
+            "Record one cycle per process, or upgrade PyTorch.");
     }
   }
 

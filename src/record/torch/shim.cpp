@@ -499,7 +499,8 @@ extern "C" [[gnu::visibility("default")]] const char* kinetrace_shim_set(const K
                                                                          const char* data_ops) {
   static std::string failure;
   try {
-    if (core->version != KT_RECORDER_VERSION) return "the shim is of another release";
+    if (core->version != KT_RECORDER_VERSION)
+      return "the recorder's compiled library is from another release of kinetrace";
     if (recorder == nullptr) recorder = core;
     const uint32_t added = wanted & ~wants.exchange(wanted);
     if ((added & kTimeline) != 0) note_types(KT_TIMELINE);

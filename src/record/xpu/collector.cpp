@@ -84,9 +84,9 @@ void Collector::start(uint32_t kinds) {
   Version version;
   if (std::sscanf(text.c_str(), "%u.%u", &version.major, &version.minor) != 2 ||
       version < kOldest || version >= kFirstUnknown)
-    throw std::runtime_error("ptiVersionString gave \"" + text +
-                             "\", and records are known from 0.12 to 1.x. Use "
-                             "device_collector=\"torch\".");
+    throw std::runtime_error(
+        "ptiVersionString gave \"" + text +
+        "\", but only versions 0.12 to 1.x are supported. Use device_collector=\"torch\".");
   version_ = version;
   try {
     pti_.must(pti_.set_clock, host_.now);
@@ -121,16 +121,16 @@ void Collector::enable_views(uint32_t kinds, const std::string& version_text) {
   if (version_.load() >= kFirstWithCommunication)
     return enable_if_offered(View::communication, "oneCCL calls");
   host_.warn(("ptiViewEnable has no communication view in PTI " + version_text +
-              "; it came with 0.17. oneCCL calls are not recorded, and all else is.")
+              "; that needs 0.17. oneCCL calls are not recorded, but everything else is.")
                  .c_str());
 }
 
 void Collector::enable_if_offered(View view, const std::string& what) {
   const Result result = pti_.enable.call(view);
   if (result == kSuccess) return enabled_.push_back(view);
-  host_.warn(
-      (pti_.describe(pti_.enable.name, result) + " " + what + " are not recorded, and all else is.")
-          .c_str());
+  host_.warn((pti_.describe(pti_.enable.name, result) + " " + what +
+              " are not recorded, but everything else is.")
+                 .c_str());
 }
 
 // The next client must find PTI as it expects.
