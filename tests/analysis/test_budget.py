@@ -65,7 +65,7 @@ def test_an_outlier_is_named_and_sets_no_saving(tmp_path):
         2_000_000 < verdict["step_min_ns"] < verdict["step_ns"] < verdict["step_max_ns"] < 2_100_000
     )
     assert verdict["outliers"].startswith(
-        "Step 7 is an outlier of 32.0 ms, with 30.0 ms more of data"
+        "Step 7 is an outlier of 32.0 ms, with 30.0 ms more in data"
     )
     assert columns(table("findings", trace), "code saving_ns") == [("outlier_step", None)]
 
@@ -85,7 +85,7 @@ def test_idle_time_without_cpu_events_is_said_to_be_unexplained(tmp_path):
     assert "ProfilerActivity.CPU" in finding["advice"]
     summary = " ".join(run("report", trace).stdout.split())
     assert "None of the known faults" not in summary
-    for reason in ("no CPU events", "an unknown GPU", "no shapes"):
+    for reason in ("no CPU events", "unknown GPU", "no shapes"):
         assert reason in summary
 
 
@@ -111,7 +111,7 @@ def test_on_a_real_trace_the_budget_closes_and_the_savings_keep_within_it(trace,
     summary = " ".join(run("report", trace, "-o", tmp_path / "report.json").stdout.split())
     tables = json.loads((tmp_path / "report.json").read_text())["tables"]
     (verdict,) = tables["verdict"]
-    if verdict["sentence"] != "The trace cannot tell what bounds the step.":
+    if verdict["sentence"] != "The trace does not show the step's bottleneck.":
         split = re.search(r"Time: (.*?)\.", summary)[1]
         assert sum(map(int, re.findall(r"(\d+)%", split))) == 100
     budget = [row for row in tables["budget"] if row["rank"] == tables["budget"][0]["rank"]]

@@ -34,7 +34,7 @@ def launching(shape_of_step=lambda step: 64, has_sync=False, name_of_step=lambda
         ({"shape_of_step": lambda step: 64 + step}, "grow from call to call"),
         ({"shape_of_step": lambda step: 64 * (1 + step)}, "shapes differ from step to step"),
         ({"name_of_step": lambda step: f"k{step}"}, "different kernels"),
-        ({"has_sync": True}, "aten::item waits for the GPU"),
+        ({"has_sync": True}, "aten::item syncs with the GPU"),
     ],
 )
 def test_a_graph_is_advised_only_where_it_can_be_captured(tmp_path, options, obstacle):

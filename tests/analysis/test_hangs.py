@@ -173,7 +173,7 @@ def test_only_gpu_events_show_that_all_are_inside_one_collective(tmp_path, has_k
     is_known = has_kernels and after > 65  # Until then finished kernels may be held back.
     call = ("allreduce", "") if is_known else (None, None)
     assert columns(table("hang", folder), "collective waits_for") == [call] * 2
-    assert ("cannot be told" in table("findings", folder)[0]["advice"]) != is_known
+    assert ("do not show whether" in table("findings", folder)[0]["advice"]) != is_known
 
 
 def test_a_pause_of_all_ranks_is_not_blamed_on_kernels_that_are_not_yet_reported(tmp_path):

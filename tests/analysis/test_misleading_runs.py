@@ -91,5 +91,5 @@ def test_attention_that_is_written_out_is_named():
 @needs_shared
 def test_no_verdict_rests_on_microseconds_of_a_long_step():
     trace = SHARED / "traces/cpu-only.json.gz"
-    assert "cannot tell" in table("verdict", trace)[0]["sentence"]
+    assert "does not show" in table("verdict", trace)[0]["sentence"]
     assert columns(table("findings", trace), "code saving_ns") == [("unexplained", None)]

@@ -73,7 +73,7 @@ def test_padding_matters_only_where_rows_cost_time(tmp_path):
     large = serve(tmp_path / "large.json", decode(260), waits=False, grid=[512, 1, 1])
     assert {step["padded_tokens"] for step in table("steps", large)} == {512}
     found = findings(large)["padded_batch"]
-    assert "260 tokens runs as one of 512" in found["evidence"]
+    assert "260 tokens is padded to 512" in found["evidence"]
     assert "--cudagraph-capture-sizes" in found["advice"]
     small = [(name, 100 if name == GEMM else 4) for name, _ in forward_pass()]
     assert (

@@ -40,7 +40,7 @@ def test_a_slow_device_is_named_with_its_op_and_the_time_to_gain(tmp_path):
     healthy = data_parallel().write(tmp_path / "healthy")
     assert (stragglers(folder), stragglers(healthy)) == ([2], [])
     first = table("findings", folder)[0]
-    assert first["title"] == "Rank 2 holds the others up, in aten::mm"
+    assert first["title"] == "Rank 2 is a straggler, delayed by aten::mm"
     gain = table("ranks", folder)[0]["step_ns"] - table("ranks", healthy)[0]["step_ns"]
     assert first["saving_ns"] == pytest.approx(gain, rel=0.02)
     waits = table("ranks", folder)
@@ -101,4 +101,4 @@ def test_a_real_gloo_job(tmp_path, delay):
     assert stragglers(tmp_path) == ([1] if delay else [])
     if delay:
         titles = [row["title"] for row in table("findings", tmp_path)]
-        assert "Rank 1 holds the others up, in write_metrics" in titles
+        assert "Rank 1 is a straggler, delayed by write_metrics" in titles

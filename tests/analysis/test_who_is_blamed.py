@@ -86,7 +86,9 @@ def test_the_profilers_own_stall_is_named_and_sets_no_saving(tmp_path, call):
     assert set(found) - {"untrustworthy"} == {"idle_gpu"}
     assert found["idle_gpu"]["saving_ns"] is None
     # A launch without a kernel makes its step incomplete, and so no outlier.
-    is_named = "more of the profiler (Activity Buffer Request)" in found["idle_gpu"]["evidence"]
+    is_named = (
+        "more in profiler overhead (Activity Buffer Request)" in found["idle_gpu"]["evidence"]
+    )
     assert is_named == (call == "cudaMalloc")
     trace = tmp_path / "trace.json"
     assert table("idle", trace)[0]["culprit"] == "Activity Buffer Request"

@@ -15,13 +15,15 @@ std::optional<std::string> unless_empty(std::string text) {
 
 constexpr ColumnSpec kBudgetColumns[] = {
     {"rank", ColumnType::integer,
-     "Null in the rows of a whole job, which come before those of its ranks."},
+     "The rank. Null in the rows of a whole job, which come before those of its ranks."},
     {"cause", ColumnType::text,
-     "Such as `matrix_kernels` or `data_loading`; `docs/advice.md` lists them."},
-    {"time_ns", ColumnType::quantity, "Its part of `verdict.step_ns`. The causes add up to that."},
-    {"percent", ColumnType::real, "Its share of the typical steps' time."},
+     "What the time is spent on, such as `matrix_kernels` (GEMM, attention and convolution) or "
+     "`data_loading`; `docs/advice.md` lists them."},
+    {"time_ns", ColumnType::quantity,
+     "The cause's part of the step time. The causes add up to `verdict.step_ns`."},
+    {"percent", ColumnType::real, "The cause's share of the typical steps' time."},
     {"largest", ColumnType::text,
-     "The op or code with the most of that time; null if none has a name."},
+     "The op or code that contributes the most time to the cause; null if none has a name."},
 };
 
 void fill_budget(const Job& job, Table& table) {
@@ -37,25 +39,26 @@ void fill_budget(const Job& job, Table& table) {
 }
 
 constexpr ColumnSpec kVerdictColumns[] = {
-    {"sentence", ColumnType::prose, "What bounds the step."},
+    {"sentence", ColumnType::prose, "The bottleneck of the step, in one sentence."},
     {"step_ns", ColumnType::quantity,
-     "The median of the typical steps, or their mean if that is a tenth more; without steps, the "
-     "whole trace."},
-    {"step_min_ns", ColumnType::quantity, "The shortest typical step."},
-    {"step_max_ns", ColumnType::quantity, "The longest typical step."},
+     "The step time: the median of the typical steps (no warm-up, no outliers), or their mean if "
+     "that is over 10% higher. Without steps, the length of the whole trace."},
+    {"step_min_ns", ColumnType::quantity, "The time of the shortest typical step."},
+    {"step_max_ns", ColumnType::quantity, "The time of the longest typical step."},
     {"step_without_profiler_ns", ColumnType::quantity,
-     "An estimate of the step's time when nothing is recorded."},
+     "An estimate of the step time without the profiler's overhead."},
     {"first_three_saving_ns", ColumnType::quantity,
-     "What the first three findings that have a saving, or two, save together; null with fewer."},
+     "The time per step that the top three findings with a saving (or two, if there are only two) "
+     "save together; null with fewer."},
     {"first_three_saving_percent", ColumnType::real,
-     "That as a share of `step_without_profiler_ns`."},
+     "`first_three_saving_ns` as a share of `step_without_profiler_ns`."},
     {"outliers", ColumnType::prose,
-     "The longest steps that are not typical, each with its cause; null if all are typical."},
+     "The longest warm-up and outlier steps, each with its cause; null if all steps are typical."},
     {"checks_not_run", ColumnType::prose,
-     "What could not be checked, and why; null if everything was."},
+     "The checks that could not run, and why; null if all ran."},
     {"judged_steps", ColumnType::text,
-     "In serving, the phase and size of the steps that the budget, findings and what-ifs are "
-     "about."},
+     "In serving, the phase and size of the steps that `budget`, `findings` and `what_if` "
+     "analyze."},
 };
 
 void fill_verdict(const Job& job, Table& table) {
@@ -77,14 +80,14 @@ void fill_verdict(const Job& job, Table& table) {
 }  // namespace
 
 extern const TableDefinition kBudgetTable{
-    {"budget", "The step's time, split into causes that add up to it, the largest first.",
+    {"budget", "The step time, broken down into causes that add up to it, the largest first.",
      kBudgetColumns},
     nullptr,
     fill_budget,
     Needs::findings};
 
 extern const TableDefinition kVerdictTable{
-    {"verdict", "One row for the trace or job: what bounds its step, and how long that is.",
+    {"verdict", "One row for the trace or job: the bottleneck of its step, and the step time.",
      kVerdictColumns},
     nullptr,
     fill_verdict,

@@ -40,7 +40,7 @@ struct CauseWords {
 };
 
 inline constexpr auto kCauseWords = std::to_array<CauseWords>({
-    {"matrix_kernels", "matrix kernels"},
+    {"matrix_kernels", "GEMM/attention/conv"},
     {"elementwise_kernels", "elementwise kernels"},
     {"other_kernels", "other kernels"},
     {"copies", "copies"},
@@ -50,15 +50,15 @@ inline constexpr auto kCauseWords = std::to_array<CauseWords>({
     {"late_start", "a rank's late start"},
     {"kernel_gaps", "gaps between kernels"},
     {"launches", "launching kernels"},
-    {"sync", "syncs with the GPU"},
-    {"host_code", "long CPU code"},
-    {"cpu_ops", "ops on the CPU"},
+    {"sync", "CPU-GPU syncs"},
+    {"host_code", "slow CPU code"},
+    {"cpu_ops", "CPU ops"},
     {"between_ops", "Python between ops"},
     {"data_loading", "data loading"},
     {"scheduler", "the scheduler"},
     {"allocator", "the allocator"},
-    {"warm_up", "first calls"},
-    {"profiler", "the profiler"},
+    {"warm_up", "first-call warm-up"},
+    {"profiler", "profiler overhead"},
     {"unrecorded_gpu_work", "unrecorded GPU work"},
     {"unexplained", "unexplained time"},
 });

@@ -25,7 +25,7 @@ std::string sentence_for(const Budget& budget, std::string_view whole) {
   };
   if (other != nullptr && other->time > computing) {
     if (other->cause == Cause::unexplained || other->cause == Cause::unrecorded_gpu_work)
-      return fmt::format("The trace cannot tell what bounds the {}: {} is {}.", whole,
+      return fmt::format("The trace does not show the {}'s bottleneck: {} is {}.", whole,
                          percent(other->time), words_of(other->cause).label);
     return fmt::format("The {} is bound by {} ({}){}.", whole, words_of(other->cause).label,
                        percent(other->time),
@@ -41,9 +41,8 @@ std::string sentence_for(const Budget& budget, std::string_view whole) {
   if (other != nullptr && budget.share_of(other->time) >= kShareWorthNaming)
     return fmt::format("{}, and loses {} to {}.", bound, percent(other->time),
                        words_of(other->cause).label);
-  return kernels == nullptr
-             ? bound + "."
-             : fmt::format("{}, most of all by {}.", bound, words_of(kernels->cause).label);
+  return kernels == nullptr ? bound + "."
+                            : fmt::format("{}, led by {}.", bound, words_of(kernels->cause).label);
 }
 
 // A rank that only waited for it is not where it went wrong.
@@ -65,11 +64,11 @@ Outlier describe_outlier(const Job& job, const JobSteps::JobStep& step) {
   }
   const bool is_warm_up = step.kind == StepKind::warm_up;
   std::string text = fmt::format("Step {} {} {}", step.number.value_or(0),
-                                 is_warm_up ? "is a warm-up of" : "is an outlier of",
+                                 is_warm_up ? "is a warm-up step of" : "is an outlier of",
                                  readable_time(step.measured));
   if (reason != nullptr)
     text += fmt::format(
-        ", with {} {} of {}{}{}", readable_time(std::abs(reason->difference)),
+        ", with {} {} in {}{}{}", readable_time(std::abs(reason->difference)),
         reason->difference > 0 ? "more" : "less", words_of(reason->cause).label,
         reason->largest.empty() || reason->difference < 0 ? "" : " (" + reason->largest + ")",
         job.ranks.size() > 1 ? fmt::format(" on rank {}", rank) : "");
@@ -84,7 +83,7 @@ Verdict::Verdict(const Job& job) {
   const std::optional<Phase> phase = steps.judged.phase;
   const Budget& budget = job.shared<JobBudget>().of_job;
   if (budget.parts.empty()) {
-    sentence = "It holds no op, call or kernel to judge.";
+    sentence = "The trace has no op, API call or kernel to analyze.";
     return;
   }
   largest_cause = budget.parts[0].cause;
@@ -93,7 +92,7 @@ Verdict::Verdict(const Job& job) {
                                                          : "run");
   if (const Nanos marked = job.traces[0].budget.unjudged_step_time; 10 * budget.step < marked) {
     unjudged_time = marked;
-    sentence = "The trace cannot tell what bounds the step.";
+    sentence = "The trace does not show the step's bottleneck.";
   }
   for (const JobSteps::JobStep& step : steps.steps)
     if (step.kind != StepKind::typical) outliers.push_back(describe_outlier(job, step));

@@ -9,31 +9,37 @@ using Kind = CollectiveKind;
 
 constexpr ColumnSpec kGroup{"group", ColumnType::text,
                             "The process group's name, if the trace has it."};
-constexpr ColumnSpec kName{"name", ColumnType::text, "PyTorch's name for it, else the kernel's."};
-constexpr ColumnSpec kStep{"step", ColumnType::integer, "The step that launched it."};
+constexpr ColumnSpec kName{"name", ColumnType::text,
+                           "PyTorch's name for the collective, else the name of its kernel."};
+constexpr ColumnSpec kStep{"step", ColumnType::integer, "The step that launched the collective."};
 
 constexpr ColumnSpec kCollectivesColumns[] = {
     kGroup,
-    {"sequence", ColumnType::integer, "PyTorch's `Seq`, else a count from 0 in its group."},
+    {"sequence", ColumnType::integer,
+     "The collective's sequence number: PyTorch's `Seq`, else a count from 0 within its group."},
     kName,
     {"bytes", ColumnType::quantity,
-     "The whole message: the larger of input and output. For all-to-all, a rank's mean input."},
+     "The size of the whole message: the larger of input and output. For all-to-all, the mean "
+     "input of a rank."},
     {"transfer_ns", ColumnType::quantity,
-     "The shortest of the ranks' calls; where one need not wait for another, from the last start "
-     "to the last end."},
-    {"wait_ns", ColumnType::quantity, "The sum over the ranks of the time until the last arrived."},
-    {"skew_ns", ColumnType::quantity, "From the first arrival to the last."},
+     "The transfer time: the duration of the shortest call among the ranks. Where ranks need not "
+     "wait for each other, the time from the last start to the last end."},
+    {"wait_ns", ColumnType::quantity,
+     "The time that the ranks waited for the last one to arrive, summed over the ranks."},
+    {"skew_ns", ColumnType::quantity, "The time from the first rank's arrival to the last rank's."},
     {"last_rank", ColumnType::integer, "The rank that arrived last."},
-    {"algorithm_gb_per_s", ColumnType::real, "`bytes` over `transfer_ns`, in decimal GB/s."},
+    {"algorithm_gb_per_s", ColumnType::real,
+     "The algorithm bandwidth: `bytes` divided by `transfer_ns`, in decimal GB/s."},
     {"bus_gb_per_s", ColumnType::real,
-     "That times 2(n-1)/n for all-reduce; (n-1)/n for the gathers, scatters and all-to-all; else "
-     "1."},
-    {"ranks", ColumnType::quantity, "On how many ranks it was found."},
+     "The bus bandwidth: `algorithm_gb_per_s` times 2(n-1)/n for all-reduce, times (n-1)/n for the "
+     "gathers, scatters and all-to-all, else times 1. n is `group_size`."},
+    {"ranks", ColumnType::quantity, "The number of ranks on which the collective was found."},
     {"group_size", ColumnType::quantity,
-     "The n above; null if neither the trace says nor all ranks took part."},
+     "The number of ranks in the process group; null if the trace does not say and not all ranks "
+     "took part."},
     kStep,
-    {"start_ns", ColumnType::integer, "The last arrival, on the first rank's clock."},
-    {"id", ColumnType::integer, "A count from 0, in order of time."},
+    {"start_ns", ColumnType::integer, "When the last rank arrived, on the first rank's clock."},
+    {"id", ColumnType::integer, "The collective's number, counted from 0 in order of time."},
 };
 
 std::optional<double> bus_factor(Kind kind, std::optional<int64_t> group_size) {
@@ -115,16 +121,19 @@ void fill_collectives(const Job& job, Table& table) {
 constexpr ColumnSpec kCallColumns[] = {
     kRankColumn,
     {"collective_id", ColumnType::integer,
-     "Its `id` in `collectives`; null if no other rank has it."},
+     "The collective's `id` in `collectives`; null if it was found on no other rank."},
     kGroup,
     kName,
-    {"bytes", ColumnType::quantity, "As this rank gave it."},
+    {"bytes", ColumnType::quantity, "The message size that this rank recorded."},
     kStep,
-    {"start_ns", ColumnType::integer, "On this rank's clock."},
-    {"duration_ns", ColumnType::quantity, "Of the kernel, or the span on the host."},
-    {"wait_ns", ColumnType::quantity, "The part of that until the last rank arrived."},
+    {"start_ns", ColumnType::integer, "When the call starts, on this rank's clock."},
+    {"duration_ns", ColumnType::quantity,
+     "The duration of the collective's kernel, or of its CPU event if it runs on the CPU."},
+    {"wait_ns", ColumnType::quantity,
+     "The part of `duration_ns` spent waiting for the last rank to arrive."},
     {"overlap_ns", ColumnType::quantity,
-     "The part in which its device also computed; null on the host."},
+     "The part of `duration_ns` that overlaps compute on the same GPU; null for a collective on "
+     "the CPU."},
 };
 
 void fill_calls(const Job& job, Table& table) {
@@ -149,12 +158,14 @@ void fill_calls(const Job& job, Table& table) {
 }  // namespace
 
 extern const TableDefinition kCollectivesTable{
-    {"collectives", "A row per collective, across ranks.", kCollectivesColumns,
+    {"collectives", "A row per collective, matched across ranks.", kCollectivesColumns,
      /*has_row_per_event=*/false, "It needs the traces of two ranks or more."},
     nullptr,
     fill_collectives};
 extern const TableDefinition kCollectiveCallsTable{
-    {"collective_calls", "A row per rank and collective, matched or not.", kCallColumns,
+    {"collective_calls",
+     "A row per rank and collective call, whether or not it was matched on other ranks.",
+     kCallColumns,
      /*has_row_per_event=*/true},
     nullptr,
     fill_calls};

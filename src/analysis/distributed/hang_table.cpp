@@ -7,22 +7,30 @@ namespace {
 constexpr ColumnSpec kHangColumns[] = {
     kRankColumn,
     {"state", ColumnType::text,
-     "`waiting` in a collective, `stalled` elsewhere, `running`, `ended_early` or `missing`."},
+     "The rank's state: `waiting` (in a collective), `stalled` (elsewhere), `running`, "
+     "`ended_early` or `missing`."},
     {"never_arrived", ColumnType::boolean,
-     "Whether others wait for it while it waits for none; null if it has no recording."},
-    {"collective", ColumnType::text, "The call that it waits in."},
+     "True if other ranks wait for this rank while it waits for none; null if it has no "
+     "recording."},
+    {"collective", ColumnType::text, "The collective that the rank waits in."},
     {"waits_for", ColumnType::text,
-     "The ranks that have not reached that call, such as `1, 4 to 7`; null if that is unknown."},
+     "The ranks that have not reached the collective that this rank waits in, such as `1, 4 to 7`; "
+     "null if they are unknown."},
     {"quiet_ns", ColumnType::quantity,
-     "The time from its last op or kernel to the end of its recording."},
-    {"place", ColumnType::prose, "What its CPU is doing, in words."},
-    {"group", ColumnType::text, "The call's process group; null if that is unknown."},
-    {"sequence", ColumnType::integer, "The call's `Seq`."},
+     "The time from the rank's last op or kernel to the end of its recording."},
+    {"place", ColumnType::prose, "What the rank's CPU is doing, as a sentence."},
+    {"group", ColumnType::text,
+     "The process group of the collective that the rank waits in; null if it is unknown."},
+    {"sequence", ColumnType::integer,
+     "The sequence number (`Seq`) of the collective that the rank waits in."},
     {"step", ColumnType::integer, "The step that the rank is in."},
-    {"op", ColumnType::text, "The innermost op that is open."},
-    {"annotation", ColumnType::text, "The innermost annotation that is open, other than the step."},
-    {"frame", ColumnType::text, "The user's innermost Python frame; needs `with_stack=True`."},
-    {"ends_early_ns", ColumnType::quantity, "How long before the last one its recording ends."},
+    {"op", ColumnType::text, "The innermost op that is still running."},
+    {"annotation", ColumnType::text,
+     "The innermost annotation that is still open, other than the step."},
+    {"frame", ColumnType::text,
+     "The innermost Python frame of the user's code; needs `with_stack=True`."},
+    {"ends_early_ns", ColumnType::quantity,
+     "How much earlier this rank's recording ends than the job's last recording."},
 };
 
 void fill_hang(const Job& job, Table& table) {
@@ -49,8 +57,8 @@ void fill_hang(const Job& job, Table& table) {
 
 extern const TableDefinition kHangTable{
     {"hang",
-     "Where each rank is when its recording ends, and for whom it waits. It has rows only if a "
-     "recording ends in the middle of a step or op, as a flight recorder's does.",
+     "Where each rank is when its recording ends, and which ranks it waits for. It has rows only "
+     "if a recording ends in the middle of a step or op, as a flight recorder's does.",
      kHangColumns},
     nullptr,
     fill_hang};

@@ -37,7 +37,7 @@ std::string wait_text(const RankAtEnd& one) {
     return fmt::format("in {}, after issuing {}", one.last->op.value_or(""),
                        pending_call_text(one));
   const std::string text = "in " + pending_call_text(one);
-  if (!one.waits_for) return text + "; the recording does not say for whom";
+  if (!one.waits_for) return text + "; the recording does not say for which ranks";
   return one.waits_for->empty() ? text : text + " for " + ranks_phrase(*one.waits_for);
 }
 
@@ -54,7 +54,8 @@ void add_absent_ranks(const Hang& hang, std::vector<std::string>& sentences) {
     else
       sentences.push_back(fmt::format("Rank {} {}.", one.rank, whereabouts_of(hang, one)));
   }
-  if (!unnamed.empty()) sentences.push_back("The table `hang` has " + ranks_phrase(unnamed) + ".");
+  if (!unnamed.empty())
+    sentences.push_back("The table `hang` also lists " + ranks_phrase(unnamed) + ".");
   if (!missing.empty())
     sentences.push_back("There is no recording of " + ranks_phrase(missing) + ".");
 }
@@ -80,7 +81,7 @@ void add_waiting_ranks(const Hang& hang, std::vector<std::string>& sentences) {
                                     alike.ranks.size() == 1 ? "has" : "have",
                                     readable_time(alike.longest), alike.text));
   if (all.size() > kMostHangSentences)
-    sentences.emplace_back("The table `hang` has the other waits.");
+    sentences.emplace_back("The table `hang` lists the other waiting ranks.");
 }
 
 // The title's end, and the advice.
@@ -98,10 +99,9 @@ std::pair<std::string, std::string> explain_absence(const Hang& hang) {
   });
   const std::string who = ranks_phrase(absent);
   if (first->state == RankState::missing)
-    return {
-        fmt::format("the recorded ranks wait, and there is no recording of {}", who),
-        "What a rank without a recording did cannot be told. Put its file beside the others; if "
-        "it wrote none, look in its log for how it ended."};
+    return {fmt::format("the recorded ranks wait, and there is no recording of {}", who),
+            "Without its recording, nothing shows what a rank did. Put its file in the same folder "
+            "as the others; if it wrote none, look in its log for how it ended."};
   std::set<std::string> waited_in;
   for (const RankAtEnd& one : hang.ranks)
     if (one.call != nullptr && waited_in.size() < 3)
@@ -117,8 +117,8 @@ std::pair<std::string, std::string> explain_absence(const Hang& hang) {
                         waiter->call->name);
   if (first->state == RankState::ended_early)
     return {title,
-            "It died or left the loop, unless its file is an older dump. Look in its log, and in "
-            "`dmesg` for the OOM killer."};
+            "That rank died or left the loop, unless its file is an older dump. Look in its log, "
+            "and in `dmesg` for the OOM killer."};
   return {title, fmt::format("Look at what {} does there; the waiting ranks are not the cause.{}",
                              ranks_phrase({first->rank}),
                              first->last != nullptr && first->last->frame
@@ -136,14 +136,14 @@ std::pair<std::string, std::string> explain_hang(const Hang& hang) {
     case Hang::Cause::all_inside:
       if (std::ranges::any_of(hang.ranks, &RankAtEnd::is_call_a_guess))
         return {"the ranks have issued the same collectives, and their ops do not return",
-                "Without GPU events it cannot be told whether a collective or another kernel is "
-                "stuck. Record those too, and run with NCCL_DEBUG=INFO."};
+                "Without GPU events, the recordings do not show whether a collective or another "
+                "kernel is stuck. Record GPU events too, and run with NCCL_DEBUG=INFO."};
       return {"every rank has arrived, but the collective does not finish",
               "Check that all ranks pass the same sizes and use the same group. If so, suspect the "
               "network, a GPU or the communication library."};
     case Hang::Cause::no_collective:
       return {"no rank makes progress, and none is known to wait in a collective",
-              "Look for what they all depend on, such as storage or a server."};
+              "Look for something that all ranks depend on, such as storage or a server."};
     case Hang::Cause::none: break;
   }
   return {};
@@ -169,7 +169,7 @@ std::string rank_ranges(const std::vector<int64_t>& ranks) {
 
 std::string whereabouts_of(const Hang& hang, const RankAtEnd& rank) {
   if (rank.state == RankState::missing) return "has no recording";
-  const std::string early = fmt::format("has a recording that ends {} before the last",
+  const std::string early = fmt::format("has a recording that ends {} before the last one",
                                         readable_time(hang.latest_end - rank.end.value_or(0)));
   if (rank.last == nullptr)
     return rank.state == RankState::ended_early ? early : "has stopped recording";
@@ -194,12 +194,13 @@ HangText::HangText(const Hang& hang) {
   title = (is_sure ? "The job hangs: " : "The job may hang: ") + title;
   if (!is_sure)
     advice +=
-        " These recordings cannot tell a hang from a long pause, such as a checkpoint: take "
+        " These recordings cannot tell a hang from a long pause, such as a checkpoint, so dump "
         "them again later.";
   add_absent_ranks(hang, evidence);
   add_waiting_ranks(hang, evidence);
-  evidence.push_back(hang.usual_step ? "A step took " + readable_time(*hang.usual_step) + " before."
-                                     : "There is no finished step to compare with.");
+  evidence.push_back(hang.usual_step
+                         ? "Earlier steps took " + readable_time(*hang.usual_step) + " each."
+                         : "There is no finished step to compare with.");
 }
 
 }  // namespace kinetrace

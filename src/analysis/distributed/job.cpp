@@ -42,7 +42,7 @@ std::vector<RankDigest> join_windows(std::vector<TraceResults>& traces, Health& 
     if (!differ(before.process, window.process) && !differ(before.host, window.host))
       health.add(problems::kLaterWindow);
     else if (!is_no_job)
-      health.add(problems::kDifferentJobs, {.detail = both.detail + ", of two processes"});
+      health.add(problems::kDifferentJobs, {.detail = both.detail + ", from two processes"});
     ranks.back().append(digest);
   }
   return ranks;

@@ -10,29 +10,33 @@ namespace {
 constexpr ColumnSpec kParallelismColumns[] = {
     kRankColumn,
     {"parallelism", ColumnType::text,
-     "`data`, `tensor`, `pipeline`, `expert` or `context`; null if the trace does not tell."},
+     "The kind of parallelism: `data`, `tensor`, `pipeline`, `expert` or `context`; null if the "
+     "trace does not show it."},
     {"group", ColumnType::text, "The process group's name, if the trace has it."},
-    {"group_size", ColumnType::quantity, "Its ranks, if the trace says."},
-    {"count", ColumnType::real, "Its calls in a step."},
-    {"time_ns", ColumnType::quantity, "Their summed durations in a step."},
+    {"group_size", ColumnType::quantity,
+     "The number of ranks in the process group, if the trace says."},
+    {"count", ColumnType::real, "The number of collective calls per step."},
+    {"time_ns", ColumnType::quantity, "The summed durations of the collective calls, per step."},
     {"exposed_ns", ColumnType::quantity,
-     "The part of a step in which they run and no compute does, waiting for other ranks included. "
-     "Where two overlap, the earlier counts."},
-    {"exposed_percent", ColumnType::real, "That as a share of the step."},
+     "The time per step in which these collectives run and no compute does, including waiting for "
+     "other ranks. Where two collectives overlap, the time counts for the earlier one."},
+    {"exposed_percent", ColumnType::real, "`exposed_ns` as a share of the step time."},
 };
 
 constexpr ColumnSpec kPipelineColumns[] = {
     kRankColumn,
     {"stage", ColumnType::integer,
-     "Its place in the pipeline, from 0; null if the trace does not tell."},
-    {"step_ns", ColumnType::quantity, "Its step, as in `budget`."},
-    {"work_ns", ColumnType::quantity, "The part of that in which it waits for no other rank."},
+     "The rank's pipeline stage, counted from 0; null if the trace does not show it."},
+    {"step_ns", ColumnType::quantity, "The rank's step time, as in `budget`."},
+    {"work_ns", ColumnType::quantity,
+     "The part of `step_ns` in which the rank does not wait for another rank."},
     {"bubble_ns", ColumnType::quantity,
-     "The part in which it only sends to or receives from another stage, or waits to."},
-    {"bubble_percent", ColumnType::real, "That as a share of the step."},
+     "The pipeline bubble: the part of `step_ns` in which the rank only sends to or receives from "
+     "another stage, or waits to do so."},
+    {"bubble_percent", ColumnType::real, "`bubble_ns` as a share of `step_ns`."},
     {"is_slowest", ColumnType::boolean,
-     "True for the rank with the most work, if that is a tenth more than the other stages have. "
-     "Null without another stage's trace."},
+     "True for the rank with the highest `work_ns`, if that is 10% more than the other stages "
+     "have. Null without another stage's trace."},
 };
 
 struct GroupSums {
@@ -96,7 +100,8 @@ extern const TableDefinition kParallelismTable{
     Needs::findings};
 
 extern const TableDefinition kPipelineTable{
-    {"pipeline", "A row per rank of a pipeline: its work and its bubble.", kPipelineColumns},
+    {"pipeline", "A row per rank of a pipeline: its working time and its bubble.",
+     kPipelineColumns},
     nullptr,
     fill_pipeline,
     Needs::findings};

@@ -10,31 +10,42 @@ namespace {
 
 constexpr ColumnSpec kRanksColumns[] = {
     kRankColumn,
-    {"is_straggler", ColumnType::boolean, "Whether it is consistently late."},
+    {"is_straggler", ColumnType::boolean,
+     "True if the rank consistently reaches collectives later than its peers."},
     {"wait_caused_ns", ColumnType::quantity,
-     "The others' waiting in the collectives that it reached last. Null, as are the next three, if "
-     "it met no other rank."},
-    {"wait_ns", ColumnType::quantity, "Its own waiting for the last rank."},
+     "The time that other ranks waited in the collectives that this rank reached last. Null if "
+     "none of its collectives was matched on another rank."},
+    {"wait_ns", ColumnType::quantity,
+     "The time that this rank waited in collectives for the last rank to arrive. Null if none of "
+     "its collectives was matched on another rank."},
     {"lateness_ns", ColumnType::quantity,
-     "Its time behind the middle one of its peers, less its time ahead."},
-    {"times_last", ColumnType::quantity, "How many collectives it reached last."},
-    {"collectives", ColumnType::quantity, "Its calls."},
-    {"unmatched", ColumnType::quantity, "Those found on no other rank."},
-    {"communication_ns", ColumnType::quantity, "The sum of its calls' durations."},
+     "The time by which the rank reached collectives after its median peer, minus the time by "
+     "which it was earlier. Null if none of its collectives was matched on another rank."},
+    {"times_last", ColumnType::quantity,
+     "The number of collectives that the rank reached last. Null if none of its collectives was "
+     "matched on another rank."},
+    {"collectives", ColumnType::quantity, "The number of the rank's collective calls."},
+    {"unmatched", ColumnType::quantity,
+     "The number of the rank's collective calls that were found on no other rank."},
+    {"communication_ns", ColumnType::quantity,
+     "The summed durations of the rank's collective calls."},
     {"overlap_percent", ColumnType::real,
-     "The share of its communication kernels' time in which the device also computed."},
+     "The share of the rank's communication kernel time that overlaps compute on the same GPU."},
     {"step_ns", ColumnType::quantity,
-     "Its mean step time; null without steps, and if its trace is cut off."},
+     "The rank's mean step time; null without steps, and if its trace is cut off."},
     {"clock_offset_ns", ColumnType::quantity,
-     "How far its clock is ahead of the lowest-numbered rank's; null if no collective ties them."},
+     "How far the rank's clock is ahead of the lowest-numbered rank's; null if no collective "
+     "connects the two."},
     {"clock_uncertainty_ns", ColumnType::quantity,
-     "Twice the standard error of that; null from one collective."},
+     "Twice the standard error of `clock_offset_ns`; null if the offset comes from a single "
+     "collective."},
     {"host", ColumnType::text, "The machine's name, if the trace has it.", /*is_private=*/true},
     {"clock_drift_ppm", ColumnType::real,
-     "The microseconds that its clock gains in a second; null unless the collectives show a "
+     "The microseconds that the rank's clock gains per second; null unless the collectives show a "
      "drift."},
     {"late_start_ns", ColumnType::quantity,
-     "How long after the first rank it began to record; null if no collective ties their clocks."},
+     "How long after the first rank this rank began to record; null if no collective connects "
+     "their clocks."},
 };
 
 void fill_ranks(const Job& job, Table& table) {
@@ -70,11 +81,15 @@ void fill_ranks(const Job& job, Table& table) {
 
 constexpr ColumnSpec kByStepColumns[] = {
     kRankColumn,
-    {"step", ColumnType::integer, "As in `steps`; only where it counts in averages."},
-    {"elapsed_ns", ColumnType::quantity, "The step time."},
+    {"step", ColumnType::integer,
+     "The step's number, as in `steps`. Only steps that count in averages are listed."},
+    {"elapsed_ns", ColumnType::quantity, "The rank's step time."},
     {"wait_caused_ns", ColumnType::quantity,
-     "As in `ranks`; null, as is the next, if it met no other rank in this step."},
-    {"wait_ns", ColumnType::quantity, "Its own waiting."},
+     "The time that other ranks waited in this step's collectives that this rank reached last. "
+     "Null if none of its collectives in this step was matched on another rank."},
+    {"wait_ns", ColumnType::quantity,
+     "The time that this rank waited in this step's collectives for the last rank to arrive. Null "
+     "if none of them was matched on another rank."},
 };
 
 void fill_by_step(const Job& job, Table& table) {
@@ -110,13 +125,15 @@ void fill_by_step(const Job& job, Table& table) {
 }  // namespace
 
 extern const TableDefinition kRanksByStepTable{
-    {"ranks_by_step", "Who held whom up in each step.", kByStepColumns, /*has_row_per_event=*/false,
-     "It needs the traces of two ranks or more."},
+    {"ranks_by_step",
+     "A row per rank and step: how long it waited for other ranks, and they for it.",
+     kByStepColumns, /*has_row_per_event=*/false, "It needs the traces of two ranks or more."},
     nullptr,
     fill_by_step,
     Needs::steps};
 extern const TableDefinition kRanksTable{
-    {"ranks", "A row per rank: who holds whom up, and the clocks.", kRanksColumns},
+    {"ranks", "A row per rank: stragglers, waiting time in collectives, and clock offsets.",
+     kRanksColumns},
     nullptr,
     fill_ranks};
 

@@ -8,28 +8,31 @@
 namespace kinetrace {
 namespace {
 
-constexpr ColumnSpec kRankCountColumn{
-    "ranks", ColumnType::quantity,
-    "How many ranks have it. Those whose trace is cut off or given twice are left out."};
-constexpr ColumnSpec kLeastRank{"min_rank", ColumnType::integer, "The rank with the least."};
-constexpr ColumnSpec kMostRank{"max_rank", ColumnType::integer, "The rank with the most."};
+constexpr ColumnSpec kRankCountColumn{"ranks", ColumnType::quantity,
+                                      "The number of ranks compared in this row. Ranks whose trace "
+                                      "is cut off or given twice are left out."};
+constexpr ColumnSpec kLeastRank{"min_rank", ColumnType::integer,
+                                "The rank whose time is `min_ns`."};
+constexpr ColumnSpec kMostRank{"max_rank", ColumnType::integer, "The rank whose time is `max_ns`."};
 
 constexpr ColumnSpec kOpsColumns[] = {
     kOwnerNameColumn,
     kRankCountColumn,
-    {"min_ns", ColumnType::quantity, "The least device time on one of them."},
-    {"median_ns", ColumnType::quantity, "The median device time over those ranks."},
-    {"max_ns", ColumnType::quantity, "The most device time on one of them."},
+    {"min_ns", ColumnType::quantity, "The op's lowest GPU time on any rank."},
+    {"median_ns", ColumnType::quantity, "The op's median GPU time over the ranks."},
+    {"max_ns", ColumnType::quantity, "The op's highest GPU time on any rank."},
     kLeastRank,
     kMostRank,
 };
 
 constexpr ColumnSpec kStepColumns[] = {
-    {"step", ColumnType::integer, "As in `steps`; only where it counts in averages."},
+    {"step", ColumnType::integer,
+     "The step's number, as in `steps`. Only steps that count in averages are listed."},
     kRankCountColumn,
-    {"min_ns", ColumnType::quantity, "The least `elapsed_ns` on one of them."},
-    {"median_ns", ColumnType::quantity, "The median `elapsed_ns` over those ranks."},
-    {"max_ns", ColumnType::quantity, "The most `elapsed_ns` on one of them."},
+    {"min_ns", ColumnType::quantity, "The shortest step time (`steps.elapsed_ns`) on any rank."},
+    {"median_ns", ColumnType::quantity,
+     "The median step time (`steps.elapsed_ns`) over the ranks."},
+    {"max_ns", ColumnType::quantity, "The longest step time (`steps.elapsed_ns`) on any rank."},
     kLeastRank,
     kMostRank,
 };
@@ -99,7 +102,8 @@ void fill_steps(const Job& job, Table& table) {
 }  // namespace
 
 extern const TableDefinition kOpsSpreadTable{
-    {"ops_spread", "How `ops_summary` differs from rank to rank.", kOpsColumns,
+    {"ops_spread", "How each op's GPU time in `ops_summary` differs from rank to rank.",
+     kOpsColumns,
      /*has_row_per_event=*/false, "It needs two ranks or more, with kernels."},
     nullptr,
     fill_ops,

@@ -7,21 +7,25 @@ namespace {
 
 constexpr ColumnSpec kDeviceEventsColumns[] = {
     kRankColumn,
-    {"id", ColumnType::integer, "Its `id` in `events`."},
+    {"id", ColumnType::integer, "The event's `id` in `events`."},
     {"name", ColumnType::text, "The full name of the kernel, copy or memset."},
     kDeviceColumn,
     {"stream", ColumnType::integer,
-     "`args.stream`, else the `tid` (on XPU, the SYCL queue). Null on MTIA without the arg."},
-    {"start_ns", ColumnType::integer, "Includes the file's base time."},
-    {"duration_ns", ColumnType::quantity, "As recorded."},
+     "The stream: `args.stream`, else the `tid` (on XPU, the SYCL queue). Null on MTIA without "
+     "that arg."},
+    {"start_ns", ColumnType::integer, "The start time, including the file's base time."},
+    {"duration_ns", ColumnType::quantity, "The duration, as recorded."},
     kClassColumn,
     {"link", ColumnType::text,
-     "How it found its owner: `op`, `external_id`, `launch`, `graph` or `none`."},
-    {"owner_name", ColumnType::text, "The name of its row in `ops_summary`."},
-    {"owner_id", ColumnType::integer, "The `id` of the op that owns it, if one does."},
+     "How the event was attributed: `op` (launched inside an op), `external_id` (by its `External "
+     "id`), `launch` (launched outside any op), `graph` (replayed by a graph) or `none`."},
+    {"owner_name", ColumnType::text,
+     "The name of the row of `ops_summary` that includes this event."},
+    {"owner_id", ColumnType::integer,
+     "The `id` of the op that the event is attributed to; null if there is none."},
     {"launch_id", ColumnType::integer,
-     "The `id` of the API call that launched it, if that was recorded."},
-    {"step", ColumnType::integer, "The step that launched it, if one did."},
+     "The `id` of the API call that launched the event, if that call was recorded."},
+    {"step", ColumnType::integer, "The step that launched the event; null if none did."},
 };
 
 void fill_device_events(const Analysis& analysis, Table& table) {

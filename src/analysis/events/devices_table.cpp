@@ -10,16 +10,20 @@ constexpr ColumnSpec kDevicesColumns[] = {
     kRankColumn,
     kDeviceColumn,
     {"index", ColumnType::integer,
-     "PyTorch's number for it, as in `cuda:0`. ROCm's roctracer counts the CPUs first, so there "
-     "this differs from `device`, and is null where the trace does not tell."},
-    {"backend", ColumnType::text, "`cuda`, `rocm`, `xpu`, `mtia` or `privateuse1`."},
+     "PyTorch's number for the device, as in `cuda:0`. ROCm's roctracer counts the CPUs first, so "
+     "there this differs from `device`, and is null where the trace does not show it."},
+    {"backend", ColumnType::text,
+     "The device's back end: `cuda`, `rocm`, `xpu`, `mtia` or `privateuse1`."},
     {"name", ColumnType::text,
-     "From `deviceProperties`. An AMD device without a name is described by its architecture."},
-    {"memory_bytes", ColumnType::quantity, "Its memory."},
+     "The device's name, from `deviceProperties`. An AMD GPU without a name is described by its "
+     "architecture."},
+    {"memory_bytes", ColumnType::quantity, "The size of the device's memory."},
     kKernelCountColumn,
     {"device_time_ns", ColumnType::quantity,
-     "The sum of all its kernels' durations, whatever `--no-collectives` leaves out elsewhere."},
-    {"spec", ColumnType::text, "Whose peaks the roofline uses; null if the device is unknown."},
+     "The summed durations of all the device's kernels, including those that `--no-collectives` "
+     "leaves out of other tables."},
+    {"spec", ColumnType::text,
+     "The GPU model whose peak rates the roofline uses; null if the device is unknown."},
 };
 
 void fill_devices(const Job& job, Table& table) {
@@ -32,10 +36,11 @@ void fill_devices(const Job& job, Table& table) {
 
 constexpr ColumnSpec kPeakColumns[] = {
     kRankColumn,
-    {"spec", ColumnType::text, "As in `devices`."},
-    {"compute_unit", ColumnType::text, "As in `unified_perf_summary`."},
-    {"tflops_per_s", ColumnType::real, "Its peak."},
-    {"tb_per_s", ColumnType::real, "The memory's."},
+    {"spec", ColumnType::text, "The GPU model, as in `devices.spec`."},
+    {"compute_unit", ColumnType::text,
+     "The kind of unit (matrix or vector) and the precision, as in `unified_perf_summary`."},
+    {"tflops_per_s", ColumnType::real, "The peak TFLOP/s of the compute unit."},
+    {"tb_per_s", ColumnType::real, "The peak memory bandwidth, in TB/s."},
 };
 
 void fill_peaks(const Analysis& analysis, Table& table) {
@@ -56,7 +61,9 @@ void fill_peaks(const Analysis& analysis, Table& table) {
 }  // namespace
 
 extern const TableDefinition kDevicePeaksTable{
-    {"device_peaks", "The roofs of the roofline.", kPeakColumns}, fill_peaks};
+    {"device_peaks", "The peak compute rates and memory bandwidth that the roofline uses.",
+     kPeakColumns},
+    fill_peaks};
 
 extern const TableDefinition kDevicesTable{
     {"devices", "A row per device that ran kernels.", kDevicesColumns},

@@ -5,8 +5,8 @@ namespace {
 
 constexpr ColumnSpec kEventArgsColumns[] = {
     kRankColumn,
-    {"id", ColumnType::integer, "Its `id` in `events`."},
-    {"args", ColumnType::json, "The span's args, with every number exact."},
+    {"id", ColumnType::integer, "The event's `id` in `events`."},
+    {"args", ColumnType::json, "The event's args, with every number exact."},
 };
 
 void fill_event_args(const Analysis& analysis, Table& table) {
@@ -19,7 +19,7 @@ void fill_event_args(const Analysis& analysis, Table& table) {
 }  // namespace
 
 extern const TableDefinition kEventArgsTable{
-    {"event_args", "A row per span that has args.", kEventArgsColumns, /*has_row_per_event=*/true},
+    {"event_args", "A row per event that has args.", kEventArgsColumns, /*has_row_per_event=*/true},
     fill_event_args};
 
 }  // namespace kinetrace

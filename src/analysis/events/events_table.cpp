@@ -7,28 +7,40 @@ namespace {
 
 constexpr ColumnSpec kEventsColumns[] = {
     kRankColumn,
-    {"id", ColumnType::integer, "Its position among the file's spans, from 0."},
-    {"name", ColumnType::text, "As recorded."},
-    {"category", ColumnType::text, "Today's spelling of `cat`; an unknown one as it stands."},
-    {"pid", ColumnType::integer, "The process, or the device. Null if the file gives a word."},
-    {"tid", ColumnType::integer, "The thread, or the stream. Null if the file gives a word."},
+    {"id", ColumnType::integer,
+     "The event's position among the file's duration events, counted from 0."},
+    {"name", ColumnType::text, "The event's name, as recorded."},
+    {"category", ColumnType::text,
+     "The event's `cat`, spelled as current PyTorch spells it. An unknown category is kept as "
+     "recorded."},
+    {"pid", ColumnType::integer,
+     "The process, or for a GPU event the device. Null if the file gives text instead of a "
+     "number."},
+    {"tid", ColumnType::integer,
+     "The thread, or for a GPU event the stream. Null if the file gives text instead of a number."},
     {"start_ns", ColumnType::integer,
-     "Includes the file's base time. Null if the span has no time."},
+     "The start time, including the file's base time. Null if the event has no time."},
     {"duration_ns", ColumnType::quantity,
-     "Null if the span has no time, or a duration that cannot be right."},
+     "The duration. Null if the event has no time, or a duration that cannot be right."},
     {"parent_id", ColumnType::integer,
-     "The host span that holds it on its thread. Python frames nest only in Python frames."},
-    {"correlation", ColumnType::id, "Ties an API call to the kernels that it launched."},
-    {"flow_id", ColumnType::id, "The id of the flow that starts or ends here; 0 if none does."},
-    {"flow_type", ColumnType::integer, "0: no flow. 1: forward to backward. 2: launch to device."},
-    {"flow_start", ColumnType::boolean, "True where the flow starts."},
+     "The `id` of the CPU event that encloses this one on its thread. Python frames nest only in "
+     "Python frames."},
+    {"correlation", ColumnType::id,
+     "The correlation id, which links an API call to the kernels that it launched."},
+    {"flow_id", ColumnType::id,
+     "The id of the flow that starts or ends at this event; 0 if none does."},
+    {"flow_type", ColumnType::integer,
+     "The kind of flow. 0: none. 1: forward op to backward op. 2: launch call to kernel."},
+    {"flow_start", ColumnType::boolean, "True if the flow starts at this event."},
     {"forward_id", ColumnType::integer, "For a backward op, the `id` of its forward op."},
-    {"external_id", ColumnType::id, "`External id`, as recorded."},
-    {"side", ColumnType::text, "`host` or `device`; null for bookkeeping and unknown categories."},
-    {"process", ColumnType::text, "The process's name, else a `pid` that is a word."},
-    {"thread", ColumnType::text, "The thread's name, else a `tid` that is a word."},
+    {"external_id", ColumnType::id, "The event's `External id`, as recorded."},
+    {"side", ColumnType::text,
+     "`host` for a CPU event, `device` for a GPU event; null for bookkeeping and unknown "
+     "categories."},
+    {"process", ColumnType::text, "The process's name, else the `pid` if that is text."},
+    {"thread", ColumnType::text, "The thread's name, else the `tid` if that is text."},
     {"step", ColumnType::integer,
-     "The step in which it begins; for a kernel, the one that launched it."},
+     "The step in which the event begins; for a kernel, the step that launched it."},
 };
 
 // Short texts that a million rows repeat, pooled so that no row has to hash them.
@@ -99,7 +111,9 @@ void fill_events(const Analysis& analysis, Table& table) {
 }  // namespace
 
 extern const TableDefinition kEventsTable{
-    {"events", "A row per span, host or device, in file order.", kEventsColumns,
+    {"events",
+     "A row per duration event (op, annotation, API call, kernel and so on), in file order.",
+     kEventsColumns,
      /*has_row_per_event=*/true},
     fill_events};
 

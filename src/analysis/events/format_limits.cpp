@@ -18,7 +18,7 @@ constexpr std::string_view kRocprofCalls =
 constexpr std::string_view kRocprofOps =
     "Run PyTorch under torch.autograd.profiler.emit_nvtx(record_shapes=True), and record with "
     "rocprofv3 --runtime-trace";
-constexpr std::string_view kSynchronizeAtEnd = "Synchronize the device before recording stops";
+constexpr std::string_view kSynchronizeAtEnd = "Synchronize the GPU before recording stops";
 constexpr std::string_view kNvtxShapes = "Pass record_shapes=True to emit_nvtx";
 constexpr std::string_view kRangesLack =
     "no dtypes, so no roofline or MFU without --model; no stacks, so no modules; no memory events; "
@@ -40,14 +40,13 @@ constexpr FormatAdvice kAdviceByFormat[] = {
     {TraceFormat::xplane, "XPlane",
      "no shapes, so no roofline or MFU; no modules or memory events; no sizes or groups of "
      "collectives, so no bandwidth",
-     "Wait with block_until_ready() before the trace starts. A TPU's ops never have launches, nor "
-     "do "
-     "those of GPUs whose calls XLA missed",
+     "Wait with block_until_ready() before the trace starts. TPU ops never have launch calls, and "
+     "GPU kernels lack them where XLA missed the call",
      "Keep host_tracer_level at 2 or more; a kernel that XLA compiled is named after its HLO op",
-     "XLA records none; XProf has the FLOPs of each HLO op"},
-    {TraceFormat::ascend, "Ascend's file",
-     "no name of the NPU, so no roofline without --device-spec; no memory events; no sizes of "
-     "groups, so no bus bandwidth",
+     "XLA records no shapes; XProf shows the FLOPs of each HLO op"},
+    {TraceFormat::ascend, "An Ascend file",
+     "no NPU name, so no roofline without --device-spec; no memory events; no group sizes, so no "
+     "bus bandwidth",
      "Record with ProfilerActivity.CPU and NPU, at ProfilerLevel.Level1",
      "Record with torch_npu.profiler, with ProfilerActivity.CPU among the activities", ""},
 };
@@ -63,7 +62,7 @@ Health with_format_limits(const Analysis& analysis, const Health& health) {
       trace.run.format != TraceFormat::xplane && trace.run.format != TraceFormat::ascend;
   all.add(problems::kOtherFormat,
           {.detail = std::string(advice->name) + " has " + std::string(advice->lacks),
-           .remedy = runs_pytorch ? "" : "The maker's own viewer has more"});
+           .remedy = runs_pytorch ? "" : "The vendor's own viewer shows more"});
   if (!analysis.linked().kernels.empty() && std::ranges::count(trace.spans.role, Role::op) == 0)
     all.add(problems::kNoOps);
 
@@ -74,10 +73,10 @@ Health with_format_limits(const Analysis& analysis, const Health& health) {
       {&problems::kNoShapes, advice->for_shapes},
       {&problems::kNoKernels,
        "If the run used an accelerator, have the profiler trace its kernels"},
-      {&problems::kInferredStep,
-       trace.run.format == TraceFormat::xplane
-           ? "Put jax.profiler.StepTraceAnnotation around each step"
-           : "Put a range around each step, and name it with --step-annotation"},
+      {&problems::kInferredStep, trace.run.format == TraceFormat::xplane
+                                     ? "Put jax.profiler.StepTraceAnnotation around each step"
+                                     : "Put an NVTX range or annotation around each step, and pass "
+                                       "its name as --step-annotation"},
       {&problems::kUnusedEvent, "Nothing needs to be done"},
       {&problems::kUnboundFlow, "Nothing needs to be done"},
       {&problems::kLaunchWithoutKernel, kSynchronizeAtEnd},

@@ -7,14 +7,16 @@ constexpr ColumnSpec kHealthColumns[] = {
     kRankColumn,
     {"code", ColumnType::text, "The kind of problem."},
     {"severity", ColumnType::text,
-     "`warning`: some number is in doubt, and `--strict` fails. `note`: what a sound trace cannot "
-     "show."},
-    {"count", ColumnType::quantity, "How often it occurs."},
+     "`warning`: some number may be wrong, and `--strict` fails. `note`: the trace is sound, but "
+     "there is something that it cannot show."},
+    {"count", ColumnType::quantity, "How often the problem occurs."},
     {"message", ColumnType::prose,
      "What happened, which numbers it affects and how to record better."},
     {"byte_offset", ColumnType::integer,
-     "Where it first occurs in the unpacked text, for faults of the file."},
-    {"device_time_ns", ColumnType::quantity, "The device time concerned, where that is known."},
+     "For a problem in the file itself, the offset in the decompressed text where it first "
+     "occurs."},
+    {"device_time_ns", ColumnType::quantity,
+     "The GPU time that the problem affects, where that is known."},
 };
 
 void fill_health(const Job& job, Table& table) { add_health_rows(job, "", table); }
@@ -33,7 +35,8 @@ void add_health_rows(const Job& job, const std::string& prefix, Table& table) {
 }
 
 extern const TableDefinition kHealthTable{
-    {"health", "How far to trust the rest: a row per kind of problem, warnings first.",
+    {"health",
+     "How far the other tables can be trusted: a row per kind of problem, warnings first.",
      kHealthColumns},
     nullptr,
     fill_health};

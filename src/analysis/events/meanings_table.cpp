@@ -12,14 +12,14 @@ namespace {
 
 constexpr ColumnSpec kMeaningsColumns[] = {
     kRankColumn,
-    {"name", ColumnType::text, "As recorded."},
+    {"name", ColumnType::text, "The name, as recorded."},
     {"meaning", ColumnType::text,
-     "What it was taken for: the kind of span, and then what its name says, such as its class and "
-     "category."},
+     "How the name was classified: the kind of event, and then what its name says, such as its "
+     "class and category."},
     {"rule", ColumnType::text,
-     "The rules that matched, separated by `; `: the title of a list, and the row's RE2 pattern. "
-     "Null if none did."},
-    {"count", ColumnType::quantity, "Spans of this name in `events`."},
+     "The rules that matched the name, separated by `; `. Each is the title of a rule list and an "
+     "RE2 pattern. Null if none matched."},
+    {"count", ColumnType::quantity, "The number of rows of `events` with this name."},
 };
 
 void fill_meanings(const Analysis& analysis, Table& table) {
@@ -59,11 +59,10 @@ void fill_meanings(const Analysis& analysis, Table& table) {
 
 }  // namespace
 
-extern const TableDefinition kMeaningsTable{
-    {"meanings",
-     "A row per distinct name of a span, the most frequent first: what it was taken for, and by "
-     "which rule.",
-     kMeaningsColumns, /*has_row_per_event=*/true},
-    fill_meanings};
+extern const TableDefinition kMeaningsTable{{"meanings",
+                                             "A row per distinct event name, the most frequent "
+                                             "first: how it was classified, and by which rule.",
+                                             kMeaningsColumns, /*has_row_per_event=*/true},
+                                            fill_meanings};
 
 }  // namespace kinetrace

@@ -16,17 +16,14 @@ constexpr OtherAdvice kOtherAdvice[] = {
      "steps "
      "does, or use a larger batch."},
     {TraceFormat::xplane, findings::kHostCode,
-     "If that code is XLA's own, it is the cost of each call: call less often, with more work, and "
-     "keep the "
-     "arguments on the devices, sharded as the function takes them. If it is yours, move it into "
-     "the "
-     "compiled function or to another thread."},
+     "If that code is XLA's own, it is per-call overhead: make fewer calls with more work each, "
+     "and keep the arguments on the devices, sharded as the function expects them. If it is your "
+     "code, move it into the compiled function or to another thread."},
     {TraceFormat::xplane, findings::kBlockingSync,
-     "Keep values on the device: no block_until_ready(), float(), np.asarray() or print in the "
-     "step, or "
-     "only in every hundredth."},
+     "Keep values on the device: avoid block_until_ready(), float(), np.asarray() and print in the "
+     "step, or use them only every 100 steps."},
     {TraceFormat::xplane, findings::kDataLoading,
-     "Prepare batches ahead, on other threads or processes."},
+     "Prefetch batches on other threads or processes."},
     {TraceFormat::xplane, findings::kExposedCommunication,
      "Check the shardings for collectives that you did not intend, and try "
      "--xla_gpu_enable_latency_hiding_scheduler=true in XLA_FLAGS."},
@@ -34,19 +31,18 @@ constexpr OtherAdvice kOtherAdvice[] = {
      "Put each batch on the device ahead of its step, with jax.device_put."},
     {TraceFormat::xplane, "fp32_matmul", "Use bfloat16, or lower jax_default_matmul_precision."},
     {TraceFormat::xplane, "idle_gpu",
-     "The tables `idle` and `steps` say where. Record several steps of the steady run."},
+     "The tables `idle` and `steps` show where the GPU is idle. Record several steps of the steady "
+     "state."},
     {TraceFormat::ascend, findings::kHostBound,
      "Launch fewer kernels: use a larger batch, or torch_npu's fused operators and optimizers."},
     {TraceFormat::ascend, findings::kBlockingSync,
-     "Keep values on the NPU: no synchronize(), .item(), .cpu(), print or `if tensor` in the step, "
-     "or "
-     "only in every hundredth."},
+     "Keep values on the NPU: avoid synchronize(), .item(), .cpu(), print and `if tensor` in the "
+     "step, or use them only every 100 steps."},
     {{}, findings::kWarmUp, "Start recording after a few steps."},
     {{},
      findings::kUnexplained,
-     "Record the API calls too, over several steps of the steady run; the table `health` says how. "
-     "Check "
-     "that nothing else uses the GPU."},
+     "Record the API calls too, over several steps of the steady state; the table `health` says "
+     "how. Check that nothing else uses the GPU."},
 };
 
 }  // namespace

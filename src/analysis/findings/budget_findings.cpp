@@ -24,8 +24,8 @@ Finding behind_unrecorded_work(const std::string& for_how_long) {
   return {std::string(findings::kUnexplained),
           "The GPU seems idle, but its kernels are queued behind work that was not recorded",
           "Kernels had been launched, and did not start for " + for_how_long +
-              ". The trace cannot tell what they waited for: kernels from before the recording, "
-              "another process, or an event of another stream.",
+              ". The trace does not show what they waited for: kernels from before the recording, "
+              "another process, or an event on another stream.",
           "Record more steps, and call torch.cuda.synchronize() before the profiler starts. Check "
           "with nvidia-smi or amd-smi that nothing else uses the GPU."};
 }
@@ -34,35 +34,37 @@ std::optional<Finding> unexplained_time(const Job& job, const JobBudget& all) {
   const Budget& budget = all.of_job;
   if (const std::optional<Nanos> marked = job.shared<Verdict>().unjudged_time)
     return Finding{
-        std::string(findings::kUnexplained), "The trace holds almost none of its steps' work",
-        fmt::format("Its steps take {}, and its ops and kernels span {}. The table "
-                    "`host_ops` has the annotations.",
+        std::string(findings::kUnexplained), "The trace has almost none of the work of its steps",
+        fmt::format("The steps take {}, but the recorded ops and kernels cover only {}. The table "
+                    "`host_ops` lists the annotations.",
                     readable_time(*marked), readable_time(budget.step)),
         "Start the profiler on the thread that runs the model, with the GPU among its activities."};
   const Nanos queued = budget.time_of(Cause::unrecorded_gpu_work);
   const Nanos unknown = budget.time_of(Cause::unexplained);
   if (budget.share_of(queued + unknown) <= kLeastUnexplainedShare) return std::nullopt;
   if (queued > unknown) return behind_unrecorded_work(time_and_share(budget, queued));
-  return Finding{std::string(findings::kUnexplained),
-                 "Part of the time cannot be explained from this trace",
-                 fmt::format("For {} no kernel runs, and {}.", time_and_share(budget, unknown),
-                             all.has_cpu_events
-                                 ? "the launches or threads that would say why are not in the trace"
-                                 : "the trace has no CPU events to say why"),
-                 "Record with both ProfilerActivity.CPU and the GPU's activity, and start the "
-                 "profiler on the thread that runs the model."};
+  return Finding{
+      std::string(findings::kUnexplained), "Part of the time cannot be explained from this trace",
+      fmt::format("For {} no kernel runs, and {}.", time_and_share(budget, unknown),
+                  all.has_cpu_events
+                      ? "the launches or threads that would explain it are not in the trace"
+                      : "the trace has no CPU events to explain it"),
+      "Record with both ProfilerActivity.CPU and the GPU's activity, and start the "
+      "profiler on the thread that runs the model."};
 }
 
 std::string_view advice_on_idle_for(Cause cause) {
   switch (cause) {
     case Cause::profiler:
-      return "Record with less: without with_stack and record_shapes, and for more steps.";
+      return "Reduce the profiler's overhead: turn off with_stack and record_shapes, and record "
+             "more steps.";
     case Cause::kernel_gaps:
       return "Run fewer and longer kernels: fuse them with torch.compile, or use a larger batch.";
-    case Cause::sync: return "Give the GPU more to do between two waits, as a larger batch does.";
+    case Cause::sync:
+      return "Give the GPU more work between two syncs, for example with a larger batch.";
     default:
-      return "The table `idle` names the code in each gap. Record several steps of the steady run, "
-             "with a schedule.";
+      return "The table `idle` names the code that runs in each gap. Record several steps of the "
+             "steady state, with a profiler schedule.";
   }
 }
 
@@ -78,13 +80,12 @@ std::optional<Finding> idle_without_fix(const Job& job, const JobBudget& all) {
     if (!first || budget.share_of(part.time) >= 0.05)
       largest.push_back(fmt::format("{} ({:.0f}%{})", words_of(part.cause).label,
                                     100 * budget.share_of(part.time),
-                                    part.largest.empty() ? "" : ", most in " + part.largest));
+                                    part.largest.empty() ? "" : ", led by " + part.largest));
     first = first.value_or(part.cause);
   }
   if (all.has_kernels && first && budget.share_of(idle) > kLeastIdleShare)
-    return Finding{"idle_gpu",
-                   "The GPU is idle for much of the time, and no one fix would change that",
-                   fmt::format("It is idle for {}, owing to {}.", time_and_share(budget, idle),
+    return Finding{"idle_gpu", "The GPU is often idle, and no single fix would change that",
+                   fmt::format("It is idle for {}, because of {}.", time_and_share(budget, idle),
                                listed(largest)),
                    std::string(advice_on_idle_for(*first))};
 
@@ -103,14 +104,14 @@ std::optional<Finding> idle_without_fix(const Job& job, const JobBudget& all) {
     return behind_unrecorded_work(readable_time(queued / std::ssize(job.traces)) +
                                   ", which is left out of the first step");
   const std::vector<Outlier>& outliers = job.shared<Verdict>().outliers;
-  return Finding{"idle_gpu",
-                 "A GPU is idle for much of the trace, but that is not what sets the step's time",
-                 fmt::format("From first kernel to last, {:.0f}% is idle. That lies outside the "
-                             "typical steps, or on a GPU that waits while another one works.",
-                             percent_of(idle_in_trace, whole).value_or(0)) +
-                     (outliers.empty() ? "" : " " + outliers[0].text),
-                 "The tables `idle` and `steps` say where. Record several steps of the steady run, "
-                 "with a schedule."};
+  return Finding{
+      "idle_gpu", "A GPU is idle for much of the trace, but that does not limit the step time",
+      fmt::format("From its first kernel to its last, the GPU is {:.0f}% idle. That time lies "
+                  "outside the typical steps, or on a GPU that waits while another one works.",
+                  percent_of(idle_in_trace, whole).value_or(0)) +
+          (outliers.empty() ? "" : " " + outliers[0].text),
+      "The tables `idle` and `steps` show where the GPU is idle. Record several steps of the "
+      "steady state, with a profiler schedule."};
 }
 
 // How much of it a fix removes depends on why the data moves, which no trace says.
@@ -121,11 +122,12 @@ std::optional<Finding> bound_by_copies(const Budget& budget) {
   if (!computes || copies == budget.parts.end() || budget.share_of(copies->time) <= kLeastCopyShare)
     return std::nullopt;
   return Finding{
-      "exposed_copies", "The GPU only copies for most of the time",
+      "exposed_copies", "The GPU spends most of its time on memory copies",
       fmt::format("For {} nothing but copies run{}.", time_and_share(budget, copies->time),
-                  copies->largest.empty() ? "" : ", most in " + copies->largest),
-      "Keep that data on the GPU if it fits; offloading weights to the CPU looks like this. "
-      "Else do more work for each copy, as a larger batch does. The table `copies` has the sizes."};
+                  copies->largest.empty() ? "" : ", led by " + copies->largest),
+      "Keep that data on the GPU if it fits; offloading weights to the CPU causes this pattern. "
+      "Otherwise do more work per copy, for example with a larger batch. The table `copies` lists "
+      "the sizes."};
 }
 
 bool explains_idle_time(const JobFinding& one) {
@@ -146,8 +148,8 @@ std::optional<Finding> costly_outlier(const Job& job) {
         percent_of(outlier.time - job.shared<JobSteps>().usual, total) >= 100 * kLeastOutlierShare)
       return Finding{std::string(findings::kOutlierStep), "One step takes far longer than the rest",
                      outlier.text,
-                     "Record more steps to see how often it comes. If it is rare, it costs a long "
-                     "run little."};
+                     "Record more steps to see how often this happens. If it is rare, it adds "
+                     "little to a long run."};
   return std::nullopt;
 }
 
@@ -160,11 +162,11 @@ std::optional<JobFinding> late_start(const Job& job, const JobBudget& all) {
   const int64_t rank = job.ranks[static_cast<size_t>(latest - job.waits.begin())].rank;
   return JobFinding{
       {"late_start",
-       fmt::format("Rank {} began to record late, which is no sign that it is slow", rank),
-       fmt::format("It begins {} after the first rank, and the others wait for it in their first "
-                   "collectives. That wait is in no saving.",
+       fmt::format("Rank {} began to record late, which does not mean that it is slow", rank),
+       fmt::format("Its trace begins {} after the first rank's, and the others wait for it in "
+                   "their first collectives. No saving includes that wait.",
                    readable_time(latest->late_start)),
-       "Record several steps, or put a barrier after the profiler's start."},
+       "Record several steps, or put a barrier right after the profiler starts."},
       rank,
       rank};
 }

@@ -96,8 +96,8 @@ std::optional<Proposal> late_all_gathers(const TypicalSteps& typical, const Coll
       2 * late.total < typical.causes[Cause::communication].total)
     return std::nullopt;
   return Proposal{
-      {"late_all_gather", "FSDP's all-gathers start too late to hide behind compute",
-       fmt::format("The GPU waits for {}. For {} they could have run beside the layer before.",
+      {"late_all_gather", "FSDP's all-gathers start too late to overlap compute",
+       fmt::format("The GPU waits for {}. They could have overlapped the previous layer for {}.",
                    typical.per_step(late.count, "all-gather", "all-gathers"),
                    typical.per_step_with_share(late.total)),
        "Prefetch the next layer's weights: with fully_shard, call set_modules_to_forward_prefetch "
@@ -116,8 +116,9 @@ std::optional<Proposal> late_all_gathers(const TypicalSteps& typical, const Coll
 void advise_for_serving(const TypicalSteps& typical, const Collectives& all, Finding& finding) {
   const bool is_vllm = typical.engine == Engine::vllm;
   if (all.most_exposed() == Parallelism::expert) {
-    finding.advice = fmt::format("Hide the exchange of tokens behind a second batch, with {}.",
-                                 is_vllm ? "--enable-dbo" : "--enable-two-batch-overlap");
+    finding.advice =
+        fmt::format("Overlap the exchange of tokens between experts with a second batch, with {}.",
+                    is_vllm ? "--enable-dbo" : "--enable-two-batch-overlap");
     return;
   }
   if (all.most_exposed() != Parallelism::tensor) return;
@@ -126,33 +127,36 @@ void advise_for_serving(const TypicalSteps& typical, const Collectives& all, Fin
   if (is_small)
     finding.title = "At this small batch, each layer waits for the latency of its all-reduces";
   finding.advice = fmt::format(
-      "If the model fits on fewer GPUs, halve {} and double {}. The saving is then in throughput: "
-      "a step computes for longer, but twice as many run.",
+      "If the model fits on fewer GPUs, halve {} and double {}. The gain is then in throughput: "
+      "each step computes for longer, but twice as many run at once.",
       is_vllm ? "--tensor-parallel-size" : "--tp-size",
       is_vllm ? "--data-parallel-size" : "--dp-size");
   const auto uses_own_kernel = [&](uint32_t kernel) {
     return !typical.analysis.meaning_of(kernel).is_nccl;
   };
   if (is_small && std::ranges::none_of(all.kernels, uses_own_kernel))
-    finding.advice += " They run on NCCL: within one node, leave out --disable-custom-all-reduce.";
+    finding.advice +=
+        " The all-reduces run on NCCL; within one node, remove --disable-custom-all-reduce.";
 }
 
 std::string_view advice_for_training(Parallelism parallelism, bool can_overlap) {
   switch (parallelism) {
     case Parallelism::tensor:
-      return "Most is tensor parallelism's. Keep its group within one node and as small as memory "
-             "allows, or overlap it with the GEMMs, as Megatron's --sequence-parallel with "
-             "--tp-comm-overlap does.";
+      return "Most of it comes from tensor parallelism. Keep that group within one node and as "
+             "small as memory allows, or overlap its collectives with the GEMMs, as Megatron's "
+             "--sequence-parallel with --tp-comm-overlap does.";
     case Parallelism::expert:
-      return "Most is the experts' exchange of tokens. Keep their group within one node, or use "
-             "DeepEP, as Megatron's --moe-token-dispatcher-type flex does.";
+      return "Most of it is the exchange of tokens between experts. Keep their group within one "
+             "node, or use DeepEP, as Megatron's --moe-token-dispatcher-type flex does.";
     case Parallelism::context:
-      return "Most is context parallelism's. Use a smaller group, or keep it within one node.";
+      return "Most of it comes from context parallelism. Use a smaller group, or keep it within "
+             "one node.";
     default:
-      return can_overlap ? "Start them during the backward pass, as DistributedDataParallel and "
-                           "FSDP's prefetching do, or pass async_op=True and wait later."
-                         : "They overlap compute already, so send less: reduce in bf16, or "
-                           "accumulate gradients under no_sync().";
+      return can_overlap
+                 ? "Start the collectives during the backward pass, as DistributedDataParallel and "
+                   "FSDP's prefetching do, or pass async_op=True and wait later."
+                 : "The collectives overlap compute already, so send less: reduce in bf16, or "
+                   "accumulate gradients under no_sync().";
   }
 }
 
@@ -176,15 +180,16 @@ std::optional<Proposal> exposed_communication(const TypicalSteps& typical) {
   const bool can_overlap = trains && !is_overlapped && parallelism <= Parallelism::data;
   const double beyond_backward =
       1 - kBackwardShareOfCompute * static_cast<double>(computing_time(typical)) / total;
-  Finding finding{std::string(findings::kExposedCommunication),
-                  is_on_host ? "The run waits for collectives on the CPU"
-                             : "Communication is not hidden behind compute",
-                  fmt::format("Collectives run for {}, and {} of that has no compute beside it.",
-                              typical.per_step(all.total), typical.per_step(exposed.total)),
-                  std::string(trains ? advice_for_training(parallelism, can_overlap)
-                                     : "Send less or less often: merge small collectives, use a "
-                                       "narrower type, or split the model over fewer GPUs."),
-                  examples_of(exposed.count > 0 ? exposed : all)};
+  Finding finding{
+      std::string(findings::kExposedCommunication),
+      is_on_host ? "The run waits for collectives on the CPU"
+                 : "Communication is not overlapped with compute",
+      fmt::format("Collectives run for {}, and {} of that is not overlapped with compute.",
+                  typical.per_step(all.total), typical.per_step(exposed.total)),
+      std::string(trains ? advice_for_training(parallelism, can_overlap)
+                         : "Send less data, or send less often: merge small collectives, use a "
+                           "smaller dtype, or split the model over fewer GPUs."),
+      examples_of(exposed.count > 0 ? exposed : all)};
   if (typical.engine != Engine::unknown && !is_on_host)
     advise_for_serving(typical, collectives, finding);
   else if (is_on_host && !typical.kernels.empty())

@@ -52,7 +52,7 @@ std::optional<Proposal> pageable_copies(const TypicalSteps& typical) {
                    fmt::format("The run makes {}: {}.",
                                typical.per_step(copies.count, "large copy", "large copies"),
                                typical.largest_of(copies)),
-                   "Pin the CPU's tensors, as DataLoader(pin_memory=True) does, and copy with "
+                   "Use pinned CPU tensors, as DataLoader(pin_memory=True) does, and copy with "
                    "non_blocking=True.",
                    examples_of(copies)},
                   std::max(copies.total, std::min(in_calls, copies.total + typical.gpu_idle)),

@@ -28,7 +28,7 @@ std::optional<Finding> find_data_problem(const Analysis& analysis) {
     if (!matters) continue;
     if (!warning)
       warning = {std::string(findings::kUntrustworthy),
-                 "Part of this trace is missing or wrong, so read the rest with care", "",
+                 "Part of this trace is missing or wrong, so the results may be too", "",
                  std::string(entry.remedy()) + "."};
     warning->evidence += (warning->evidence.empty() ? "" : " ") + entry.headline() + ".";
   }
@@ -39,11 +39,11 @@ std::vector<std::string> checks_not_run(const Analysis& analysis) {
   const LinkedTrace& linked = analysis.linked();
   if (linked.kernels.empty()) return {"kernels and launches (no GPU events)"};
   std::vector<std::string> checks;
-  if (linked.calls.preorder.empty()) checks.emplace_back("the CPU's side (no CPU events)");
+  if (linked.calls.preorder.empty()) checks.emplace_back("CPU time (no CPU events)");
   const bool can_have_costs = has_dtypes(linked.trace.run.format) || analysis.options().model;
   if (!can_have_costs) checks.emplace_back("roofline and alignment (the format has no dtypes)");
   if (can_have_costs && analysis.spec_for(0) == nullptr)
-    checks.emplace_back("the roofline (an unknown GPU; pass --device-spec)");
+    checks.emplace_back("the roofline (unknown GPU; pass --device-spec)");
   const Attribution& owners = analysis.unified_owners();
   Nanos with_shapes = 0;
   Nanos computing = 0;

@@ -8,30 +8,34 @@ namespace kinetrace {
 namespace {
 
 constexpr ColumnSpec kFindingsColumns[] = {
-    {"rank", ColumnType::integer, "The rank to change; null if it is all ranks of a job."},
+    {"rank", ColumnType::integer, "The rank that needs the fix; null if all ranks of a job do."},
     {"title", ColumnType::prose, "What is wrong."},
-    {"evidence", ColumnType::prose, "What in this trace shows it."},
+    {"evidence", ColumnType::prose, "The measurements in this trace that show the problem."},
     {"advice", ColumnType::prose, "What to try."},
     {"saving_ns", ColumnType::quantity,
      "How much shorter the job's step is expected to be with this fix alone. Savings overlap, so "
-     "they do not add up. Null if the trace cannot tell."},
+     "they do not add up. Null if the trace gives no estimate."},
     {"saving_percent", ColumnType::real,
      "`saving_ns` as a share of the step time, without the profiler's overhead."},
-    {"code", ColumnType::text, "Its kind, such as `host_bound`; `docs/advice.md` lists them."},
-    {"saving_low_ns", ColumnType::quantity, "The saving if the fix works out badly."},
-    {"saving_high_ns", ColumnType::quantity, "The saving if the fix works out well."},
+    {"code", ColumnType::text,
+     "The kind of finding, such as `host_bound`; `docs/advice.md` lists them."},
+    {"saving_low_ns", ColumnType::quantity,
+     "The low estimate of `saving_ns`, if the fix works out badly."},
+    {"saving_high_ns", ColumnType::quantity,
+     "The high estimate of `saving_ns`, if the fix works out well."},
     {"event_ids", ColumnType::json,
-     "The `id` in `events` of the longest event of each name in the evidence."},
+     "For each name in `evidence`, the `id` in `events` of its longest event."},
     {"source", ColumnType::text,
-     "Where the first of those comes from: the user's innermost Python frame, else the module, "
-     "else the annotation."},
+     "Where the first event of `event_ids` comes from: the innermost Python frame of the user's "
+     "code, else the module, else the annotation."},
     {"evidence_rank", ColumnType::integer,
-     "The rank whose trace the evidence and the events are from; null if it is the whole job."},
+     "The rank whose trace `evidence` and `event_ids` refer to; null if they refer to the whole "
+     "job."},
     {"saving_when_next_ns", ColumnType::quantity,
-     "Of the next bottleneck, which the first three findings hide: what it saves once they are "
-     "fixed."},
+     "For the next bottleneck, which the top three findings hide: what fixing it saves once they "
+     "are fixed. Null for other findings."},
     {"cause_ns", ColumnType::quantity,
-     "All the time in a step that the fix bears on, summed over the ranks. No saving exceeds it."},
+     "The total time per step that the fix affects, summed over the ranks. No saving exceeds it."},
 };
 
 void fill_findings(const Job& job, Table& table) {

@@ -67,7 +67,7 @@ struct ChainTimes {
   }
 
   std::string text(const TypicalSteps& typical) const {
-    return fmt::format("They take {}, most in {}.", typical.per_step_with_share(kernels.total),
+    return fmt::format("They take {}, led by {}.", typical.per_step_with_share(kernels.total),
                        typical.largest_of(kernels)) +
            (10 * launching > kernels.total
                 ? fmt::format(" Launching them can keep the GPU idle for another {}.",
@@ -83,11 +83,11 @@ struct ChainTimes {
 
 std::string advice_on_fusing(const TypicalSteps& typical) {
   if (typical.engine == Engine::vllm)
-    return "Let vLLM compile the model: leave out --enforce-eager and -O0.";
+    return "Let vLLM compile the model: remove --enforce-eager and -O0.";
   if (typical.engine == Engine::sglang)
     return "Let SGLang compile the model, with --enable-torch-compile.";
   const auto& in_use = typical.analysis.shared<FixesInUse>();
-  return std::string("Put that code under torch.compile.") +
+  return std::string("Compile that code with torch.compile.") +
          (in_use.has_backward_pass && !in_use.has_fused_optimizer
               ? " If it is the optimizer, pass fused=True."
               : "");
@@ -115,8 +115,8 @@ std::optional<Proposal> unfused_attention(const TypicalSteps& typical) {
   const auto& attentions = typical.analysis.shared<FusableChains>().attentions;
   const ChainTimes times(typical, attentions);
   return Proposal{
-      {"unfused_attention", "Attention writes all its scores to memory, and reads them again",
-       fmt::format("A batched GEMM, a softmax and another GEMM follow each other {}. {}",
+      {"unfused_attention", "Attention is not fused, so its scores go through GPU memory",
+       fmt::format("A batched GEMM, a softmax and another GEMM run in sequence {}. {}",
                    typical.per_step(times.count, "time", "times"), times.text(typical)),
        "Use torch.nn.functional.scaled_dot_product_attention; in Transformers, "
        "attn_implementation=\"sdpa\".",

@@ -109,8 +109,8 @@ std::optional<GraphObstacle> find_graph_obstacle(const TypicalSteps& typical) {
     return GraphObstacle{"the shapes differ from step to step",
                          "pad the inputs to a few fixed sizes"};
   if (const auto op = sync_inside_step(typical))
-    return GraphObstacle{quotable(*op) + " waits for the GPU between the launches",
-                         "remove that wait"};
+    return GraphObstacle{quotable(*op) + " syncs with the GPU between launches",
+                         "remove that sync"};
   return std::nullopt;
 }
 

@@ -53,14 +53,15 @@ int64_t count_batches(const TypicalSteps& typical) {
 std::optional<Proposal> waits_for_unrecorded_gpu(const TypicalSteps& typical) {
   const TimeByName& waits = typical.causes[Cause::sync];
   if (typical.share_of(waits.total) < kLeastNextShare) return std::nullopt;
-  return Proposal{{std::string(findings::kBlockingSync),
-                   "The CPU waits for a GPU that this trace does not show",
-                   fmt::format("It spends {} in {}. That is the GPU's work, so the trace cannot "
-                               "tell what removing the wait would save.",
-                               typical.per_step_with_share(waits.total), typical.largest_of(waits)),
-                   "Record again with the GPU among the activities, such as ProfilerActivity.CUDA. "
-                   "Keep .item(), .cpu() and print out of the step.",
-                   examples_of(waits)}};
+  return Proposal{
+      {std::string(findings::kBlockingSync),
+       "The CPU waits for a GPU whose kernels are not in this trace",
+       fmt::format("The CPU spends {} in {}. It waits there for GPU work that was not recorded, so "
+                   "the trace does not show what removing the sync would save.",
+                   typical.per_step_with_share(waits.total), typical.largest_of(waits)),
+       "Record again with the GPU among the activities, such as ProfilerActivity.CUDA. "
+       "Keep .item(), .cpu() and print out of the step.",
+       examples_of(waits)}};
 }
 
 std::string describe_warm_up_steps(const TypicalSteps& typical, std::string& advice,
@@ -75,8 +76,8 @@ std::string describe_warm_up_steps(const TypicalSteps& typical, std::string& adv
       events.push_back(typical.steps.steps[step].span);
   }
   if (numbers.empty()) return "";
-  advice += fmt::format(" Or leave it out with --steps {}:", numbers.back() + 1);
-  return fmt::format("{} {}, and the later ones {}.",
+  advice += fmt::format(" Or skip the warm-up with --steps {}:", numbers.back() + 1);
+  return fmt::format("{} {}, while later steps take {}.",
                      numbers.size() == 1
                          ? fmt::format("Step {} takes", numbers[0])
                          : fmt::format("Steps {} to {} take up to", numbers[0], numbers.back()),
@@ -97,9 +98,9 @@ std::optional<Proposal> long_host_code(const TypicalSteps& typical) {
   const TimeByName& quoted = is_hidden ? all : code;
   Finding finding{
       std::string(findings::kHostCode),
-      has_gpu ? "The GPU waits while the CPU runs long code between launches"
-              : "Long parts of the run are spent outside PyTorch's ops",
-      fmt::format("That code takes {}, most in {}.", typical.per_step_with_share(quoted.total),
+      has_gpu ? "The GPU waits while the CPU runs slow code between launches"
+              : "Much of the run is spent outside PyTorch ops",
+      fmt::format("That code takes {}, led by {}.", typical.per_step_with_share(quoted.total),
                   typical.largest_of(quoted)),
       std::string(
           has_gpu ? "Move that code to the GPU, to another thread, or to after the next launches."
@@ -111,7 +112,7 @@ std::optional<Proposal> long_host_code(const TypicalSteps& typical) {
   finding.is_hidden = is_hidden;
   if (has_gpu && !is_hidden && 10 * all.total > 11 * code.total)
     finding.evidence +=
-        fmt::format(" Beside the GPU's work it takes another {}, which delays later launches.",
+        fmt::format(" It takes another {} while the GPU is busy, which delays later launches.",
                     typical.per_step(all.total - code.total));
   return Proposal{std::move(finding), all.total, [&typical](Scenario& scenario, Estimate estimate) {
                     for (const Cause cause : {Cause::host_code, Cause::cpu_ops})
@@ -144,13 +145,13 @@ std::optional<Proposal> waiting_for_data(const TypicalSteps& typical) {
       {std::string(findings::kDataLoading), "The run waits for its data loader",
        fmt::format("Loading takes {}, in {}.", typical.per_step_with_share(loading.total),
                    quotable(name)),
-       loader.loads_without_workers ? "It loads in the training process. Give the DataLoader "
-                                      "num_workers=4 and persistent_workers=True."
+       loader.loads_without_workers ? "Batches are loaded in the training process. Give the "
+                                      "DataLoader num_workers=4 and persistent_workers=True."
        : loader.loads_in_workers
-           ? "Its workers do not keep up. Double num_workers if cores are free, or make each "
-             "sample cheaper: decode and augment beforehand, or on the GPU."
-           : "Load ahead in worker processes, as DataLoader(num_workers=4) does, or make each "
-             "sample cheaper: decode and augment beforehand, or on the GPU.",
+           ? "The loader's workers do not keep up. Double num_workers if cores are free, or make "
+             "each sample cheaper: decode and augment beforehand, or on the GPU."
+           : "Prefetch in worker processes, as DataLoader(num_workers=4) does, or make each sample "
+             "cheaper: decode and augment beforehand, or on the GPU.",
        examples_of(loading)},
       loading.total,
       apply};
@@ -161,13 +162,12 @@ namespace {
 std::string advice_on_syncs(const TypicalSteps& typical) {
   for (uint32_t kernel = 0; kernel < typical.kernels.size(); ++kernel)
     if (typical.analysis.meaning_of(kernel).family == KernelFamily::kv_cache_write)
-      return "The kernels are a serving engine's, which must wait for each step's tokens. Have it "
-             "plan "
-             "the next step meanwhile: vLLM does with --async-scheduling, and SGLang without "
-             "--disable-overlap-schedule.";
-  return "Keep values on the GPU: no synchronize(), .item(), .cpu(), print or `if tensor` in the "
-         "step, or only in every hundredth. Copy with non_blocking=True. "
-         "torch.cuda.set_sync_debug_mode(\"warn\") shows each line.";
+      return "These kernels come from a serving engine, which must wait for each step's tokens. "
+             "Let it schedule the next step meanwhile: pass --async-scheduling to vLLM, or remove "
+             "--disable-overlap-schedule from SGLang.";
+  return "Keep values on the GPU: avoid synchronize(), .item(), .cpu(), print and `if tensor` in "
+         "the step, or use them only every 100 steps. Copy with non_blocking=True. "
+         "torch.cuda.set_sync_debug_mode(\"warn\") shows each line that syncs.";
 }
 
 }  // namespace
@@ -201,18 +201,17 @@ std::optional<Proposal> blocking_syncs(const TypicalSteps& typical) {
   const bool waits_for_workers =
       loading.count > 0 && meaning_of_op(loading.largest()[0].name).loads_in_workers;
   const Nanos idle = std::max<Nanos>(0, typical.gpu_idle - (waits_for_workers ? loading.total : 0));
-  return Proposal{
-      {std::string(findings::kBlockingSync),
-       "The CPU stops to wait for the GPU, which then has nothing to run",
-       fmt::format("It makes {}, in {}. Without them the CPU could run ahead, into the {} in which "
-                   "the GPU is idle.",
-                   typical.per_step(blocked.count, "wait", "waits"), typical.largest_of(blocked),
-                   typical.per_step(idle)),
-       advice_on_syncs(typical), examples_of(blocked)},
-      std::min(blocked.total, idle),
-      [dropped](Scenario& scenario, Estimate) {
-        for (const size_t wait : dropped) scenario.drop_wait(wait);
-      }};
+  return Proposal{{std::string(findings::kBlockingSync),
+                   "The CPU syncs with the GPU, which then runs out of work",
+                   fmt::format("The CPU makes {}, in {}. Without them it could launch ahead, and "
+                               "fill the {} in which the GPU is idle.",
+                               typical.per_step(blocked.count, "blocking call", "blocking calls"),
+                               typical.largest_of(blocked), typical.per_step(idle)),
+                   advice_on_syncs(typical), examples_of(blocked)},
+                  std::min(blocked.total, idle),
+                  [dropped](Scenario& scenario, Estimate) {
+                    for (const size_t wait : dropped) scenario.drop_wait(wait);
+                  }};
 }
 
 std::optional<Proposal> allocator_calls(const TypicalSteps& typical) {
@@ -226,13 +225,13 @@ std::optional<Proposal> allocator_calls(const TypicalSteps& typical) {
   };
   return Proposal{
       {std::string(findings::kAllocator),
-       "Memory is taken from the driver and given back inside steps",
-       fmt::format("The run makes {}: {}.", typical.per_step(calls.count, "call", "calls"),
+       "Memory is allocated and freed through the driver inside steps",
+       fmt::format("The run makes {}: {}.",
+                   typical.per_step(calls.count, "such call", "such calls"),
                    typical.largest_of(calls)),
        typical.analysis.shared<FixesInUse>().has_expandable_segments
-           ? "Remove any empty_cache(). The allocator maps its segments already, so if memory is "
-             "nearly full, use less; if sizes vary, run the largest batch first or pad to fixed "
-             "sizes."
+           ? "Remove any empty_cache(). Expandable segments are on already, so if memory is nearly "
+             "full, use less; if sizes vary, run the largest batch first or pad to fixed sizes."
            : "Remove any empty_cache(). If memory is nearly full or sizes vary, set "
              "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or pad to fixed sizes.",
        examples_of(calls)},
@@ -248,13 +247,13 @@ std::optional<Proposal> warm_up(const TypicalSteps& typical) {
       calls.add(typical.trace.name_of(one.span), one.to - one.from, one.span);
   });
   Finding finding{std::string(findings::kWarmUp),
-                  "The trace holds a one-off warm-up, which a long run pays only once", "",
+                  "The trace includes warm-up, which a long run pays for only once", "",
                   "Run a few steps before recording, as schedule(skip_first=..., warmup=...) does.",
                   examples_of(calls)};
   finding.evidence = describe_warm_up_steps(typical, finding.advice, finding.events);
   if (typical.is_worth_trying(calls.total))
     finding.evidence += fmt::format(
-        "{}Calls that usually take microseconds are slow, as when they load or compile: {}.",
+        "{}Calls that usually take microseconds are slow, as when they load or compile code: {}.",
         finding.evidence.empty() ? "" : " ", calls.largest_text(1));
   if (finding.evidence.empty()) return std::nullopt;
   const Nanos in_typical_steps = typical.host_time_of(Cause::warm_up).total;

@@ -85,7 +85,8 @@ void add_saving(const Job& job, const JobSavings& savings, Candidate& candidate)
   if (found.finding.code == findings::kExposedCommunication && !job.has_matches()) {
     saving.low = 0;
     found.finding.evidence +=
-        " That includes waiting for other ranks, which only their traces can tell apart.";
+        " That includes waiting for other ranks, which only their traces can tell from transfer "
+        "time.";
   }
   if (job.ranks.size() == 1 || candidate.fix.codes.empty()) return;
   const Nanos on_one_rank = savings.expected({candidate.fix.codes, found.evidence_rank});
@@ -210,7 +211,7 @@ JobFinding hang_finding(const Hang& hang) {
 JobFindings::JobFindings(const Job& job) : checks_not_run(checks_not_run_in(job)) {
   if (const auto& hang = job.shared<Hang>(); hang.is_suspected()) {
     findings = {hang_finding(hang)};
-    checks_not_run = {"speed (choose the steps before the hang with --steps)"};
+    checks_not_run = {"performance (choose the steps before the hang with --steps)"};
     return;
   }
   std::vector<Candidate> candidates = gather_by_code(job);

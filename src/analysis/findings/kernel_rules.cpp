@@ -113,7 +113,7 @@ std::optional<Proposal> propose_for(const TypicalSteps& typical, Fault fault, Fi
         typical.holds_kernel(kernel))
       in_convolutions += typical.duration_of(kernel);
   }
-  finding.evidence.insert(0, fmt::format("They take {}, most in {}.", typical.per_step(ops.total),
+  finding.evidence.insert(0, fmt::format("They take {}, led by {}.", typical.per_step(ops.total),
                                          typical.largest_of(ops)));
   finding.events = examples_of(ops);
   if (fault == Fault::below_roofline && in_convolutions >= ops.total / 20)
@@ -140,24 +140,22 @@ std::optional<Proposal> fp32_matmuls(const TypicalSteps& typical) {
               "torch.set_float32_matmul_precision(\"high\") helps with no other change.";
   return propose_for(
       typical, Fault::fp32,
-      {"fp32_matmul", "Matrix products and convolutions run in fp32, off the tensor cores", "",
-       advice});
+      {"fp32_matmul", "GEMMs and convolutions run in fp32, without tensor cores", "", advice});
 }
 
 std::optional<Proposal> misaligned_gemms(const TypicalSteps& typical) {
-  return propose_for(
-      typical, Fault::alignment,
-      {"misaligned_gemm", "Matrix sizes that are no multiple of 8 get slow kernels",
-       " The sizes are M x N x K.",
-       "Pad the odd size, be it a vocabulary, a width or a sequence length, to a multiple of 64."});
+  return propose_for(typical, Fault::alignment,
+                     {"misaligned_gemm", "GEMM sizes that are not multiples of 8 get slow kernels",
+                      " The sizes are M x N x K.",
+                      "Pad the unaligned size (a vocabulary, a hidden size or a sequence length) "
+                      "to a multiple of 64."});
 }
 
 std::optional<Proposal> below_roofline(const TypicalSteps& typical) {
-  return propose_for(
-      typical, Fault::below_roofline,
-      {"below_roofline", "Some ops reach under a quarter of what the GPU can do", "",
-       "The roofline's table, `unified_perf_summary`, has their shapes. Try contiguous inputs, a "
-       "larger batch, or torch.compile(mode=\"max-autotune\")."});
+  return propose_for(typical, Fault::below_roofline,
+                     {"below_roofline", "Some ops reach less than 25% of the GPU's roofline", "",
+                      "The table `unified_perf_summary` lists their shapes. Try contiguous inputs, "
+                      "a larger batch, or torch.compile(mode=\"max-autotune\")."});
 }
 
 }  // namespace kinetrace

@@ -48,8 +48,8 @@ std::string advice_with_graph(const TypicalSteps& typical, const FixesInUse& in_
              "Replay the step as a CUDA graph, as torch.compile(mode=\"reduce-overhead\") does, or "
              "use a larger batch.") +
          (typical.kinds.typical_count > 1 ? ""
-                                          : " A graph needs the same kernels and shapes each time, "
-                                            "which one step cannot show.");
+                                          : " A graph needs the same kernels and shapes in every "
+                                            "step, which a trace of one step cannot confirm.");
 }
 
 void advise_for_engine(const TypicalSteps& typical, const FixesInUse& in_use, Finding& finding) {
@@ -71,7 +71,7 @@ void advise_for_engine(const TypicalSteps& typical, const FixesInUse& in_use, Fi
                           : "--cuda-graph-max-bs (in newer versions --cuda-graph-max-bs-decode)");
   finding.advice = in_use.replayed_kernels > 0
                        ? "Other steps replay graphs, so " + larger + "."
-                       : fmt::format("No step replays a graph. Leave out {}, and {}.",
+                       : fmt::format("No step replays a graph. Remove {}, and {}.",
                                      is_vllm ? "--enforce-eager" : "--disable-cuda-graph", larger);
 }
 
@@ -110,17 +110,17 @@ std::optional<Proposal> launch_bound(const TypicalSteps& typical) {
   if (finding.is_hidden) proposal.cause_total = launching;
   finding.evidence =
       (finding.is_hidden
-           ? fmt::format("Launching takes the CPU {}, which the GPU's work hides for now.",
+           ? fmt::format("The CPU spends {} launching kernels, which the GPU's work hides for now.",
                          typical.per_step_with_share(launching))
-           : fmt::format("The GPU waits for launches {}, most in {}.",
+           : fmt::format("The GPU waits for launches for {}. Top contributors: {}.",
                          typical.per_step_with_share(idle.total), typical.largest_of(idle))) +
-      fmt::format(" It runs {}, of {} on average.",
+      fmt::format(" The GPU runs {}, of {} on average.",
                   typical.per_step(kernels.count, "kernel or copy", "kernels and copies"),
                   readable_time(mean_kernel_time(typical)));
   if (!finding.is_hidden &&
       10 * typical.gpu_idle > 11 * (idle.total + typical.causes[Cause::profiler].total))
     finding.evidence +=
-        fmt::format(" In all it is idle for {}.", typical.per_step(typical.gpu_idle));
+        fmt::format(" In total it is idle for {}.", typical.per_step(typical.gpu_idle));
 
   const auto& in_use = typical.analysis.shared<FixesInUse>();
   if (static_cast<double>(in_use.capture_time) >=
@@ -128,10 +128,10 @@ std::optional<Proposal> launch_bound(const TypicalSteps& typical) {
       in_use.replayed_kernels < in_use.launched_kernels) {
     if (finding.is_hidden) return std::nullopt;
     finding.code = findings::kGraphCapture;
-    finding.title = "The trace holds the capture of graphs, which a long run pays only once";
+    finding.title = "The trace includes graph capture, which a long run pays for only once";
     finding.advice =
-        "Record the replays, and pass this trace as --capture to give their kernels ops and "
-        "shapes.";
+        "Record the graph replays, and pass this trace as --capture so that their kernels get ops "
+        "and shapes.";
     return proposal;
   }
   const bool is_engine = typical.engine != Engine::unknown;
@@ -142,18 +142,18 @@ std::optional<Proposal> launch_bound(const TypicalSteps& typical) {
               "replays, run "
               "it while the GPU is still busy, or use a larger batch."
             : fmt::format(
-                  "Most kernels are replayed from graphs already. Prepare each step while the one "
-                  "before it runs: {}. If that is so already, allow a larger batch.",
+                  "Most kernels are replayed from graphs already. Prepare each step while the "
+                  "previous one runs: {}. If that is already the case, allow a larger batch.",
                   typical.engine == Engine::vllm ? "pass --async-scheduling"
-                                                 : "leave out --disable-overlap-schedule");
+                                                 : "remove --disable-overlap-schedule");
   } else if (is_engine && typical.steps.judged.phase != Phase::decode) {
     // A prefill's graphs leave attention out, so they save only part of the launching.
     advise_for_engine(typical, in_use, finding);
   } else if (const std::optional<GraphObstacle> obstacle =
                  is_engine ? std::nullopt : find_graph_obstacle(typical)) {
     finding.advice = fmt::format(
-        "Launch fewer kernels: use torch.compile(dynamic=True) or a larger batch. A graph would "
-        "save more, but {}; for that, first {}.",
+        "Launch fewer kernels: use torch.compile(dynamic=True) or a larger batch. A CUDA graph "
+        "would save more, but {}; to use one, first {}.",
         obstacle->reason, obstacle->remedy);
   } else {
     finding.advice = advice_with_graph(typical, in_use);

@@ -43,10 +43,10 @@ SuspectedWait suspected_wait(const Job& job) {
     wait.waiting += call->duration() - best->duration();
     if (call->duration() <= longest) continue;
     longest = call->duration();
-    wait.example =
-        fmt::format("One {} takes {} for {} bytes, and another {} for {}.", job.strings[call->name],
-                    readable_time(longest), group_digits(call->bytes.value_or(0)),
-                    readable_time(best->duration()), group_digits(best->bytes.value_or(0)));
+    wait.example = fmt::format(
+        "One {} takes {} for {} bytes, while another takes {} for {} bytes.",
+        job.strings[call->name], readable_time(longest), group_digits(call->bytes.value_or(0)),
+        readable_time(best->duration()), group_digits(best->bytes.value_or(0)));
   }
   return wait;
 }
@@ -59,26 +59,26 @@ void judge_communication_of_lone_rank(const Job& job, std::vector<JobFinding>& f
   if (job.ranks.size() != 1 || share <= kLeastCommunicationShare) return;
   const int64_t rank = job.ranks[0].rank;
   const std::string exposed =
-      fmt::format("Only collectives run for {:.0f}% of the time.", 100 * share);
+      fmt::format("For {:.0f}% of the time, only collectives run.", 100 * share);
   if (const SuspectedWait wait = suspected_wait(job); 2 * wait.waiting > wait.all) {
-    found.insert(found.begin(), {{"waiting_for_ranks",
-                                  "Most of the communication is probably a wait for another rank",
-                                  exposed + " " + wait.example,
-                                  "Give the traces of all ranks together, to see which one is late "
-                                  "and why, before you change how they communicate."},
-                                 rank,
-                                 rank});
+    found.insert(
+        found.begin(),
+        {{"waiting_for_ranks", "Most communication time is probably spent waiting for another rank",
+          exposed + " " + wait.example,
+          "Before you change how the ranks communicate, pass the traces of all ranks together to "
+          "see which one is late and why."},
+         rank,
+         rank});
   } else if (std::ranges::none_of(found, [](const JobFinding& one) {
                return one.finding.code == findings::kExposedCommunication ||
                       one.finding.code == "late_all_gather";
              })) {
-    found.push_back(
-        {{"bound_by_communication",
-          "Communication takes much of the time, and this trace cannot tell what would help",
-          exposed + " That may be transfer, or a wait for another rank.",
-          "Give the traces of all ranks together, with their API calls."},
-         rank,
-         rank});
+    found.push_back({{"bound_by_communication",
+                      "Communication takes much of the time, and this trace does not show why",
+                      exposed + " That may be data transfer, or waiting for another rank.",
+                      "Pass the traces of all ranks together, recorded with their API calls."},
+                     rank,
+                     rank});
   }
 }
 

@@ -45,13 +45,12 @@ JobFinding slow_stage(const Job& job, const PipelineStages& pipeline, Nanos step
       slowest.stage ? fmt::format("Pipeline stage {}, on rank {}, is slower than the others",
                                   *slowest.stage, rank)
                     : fmt::format("The pipeline stage on rank {} is slower than the others", rank),
-      fmt::format("It works for {} a step, and the other stages for {}. They wait for it.",
+      fmt::format("It works for {} per step, against {} for the other stages, which wait for it.",
                   readable_time(slowest.work), readable_time(pipeline.work_of_others)),
-      "Move layers from this stage to the others. The first and the last have the embedding and "
-      "the "
-      "loss too, which Megatron's --decoder-first-pipeline-num-layers and "
-      "--decoder-last-pipeline-num-layers allow for. If it has no more to do than they, check its "
-      "GPU's clocks."};
+      "Move layers from this stage to the others. The first and the last stage also have the "
+      "embedding and the loss, which Megatron's --decoder-first-pipeline-num-layers and "
+      "--decoder-last-pipeline-num-layers allow for. If this stage has no more work than the "
+      "others, check its GPU's clocks."};
   finding.cause_time = slowest.work - pipeline.work_of_others;
   return with_saving(
       std::move(finding), rank,
@@ -67,15 +66,16 @@ std::optional<JobFinding> bubbles(const Job& job, const PipelineStages& pipeline
   if (percent < 100 * kLeastBubbleShare) return std::nullopt;
   const int64_t rank = job.traces[least.trace].input.rank;
   const std::string wait =
-      fmt::format("{} a step ({:.0f}% of the time)", readable_time(least.bubble), percent);
+      fmt::format("{} per step ({:.0f}% of the time)", readable_time(least.bubble), percent);
   Finding finding{
       std::string(findings::kPipelineBubble), "The pipeline's stages wait for each other",
-      "Even the stage that waits least does so for " + wait + ".",
+      "Even the stage that waits least waits for " + wait + ".",
       "Split the batch into twice as many microbatches, or interleave the stages, as Megatron's "
       "--num-layers-per-virtual-pipeline-stage and PyTorch's ScheduleInterleaved1F1B do."};
   if (pipeline.members.size() == 1) {
     finding.evidence =
-        "This stage waits for " + wait + ". One trace cannot tell a bubble from a slower stage.";
+        "This stage waits for " + wait +
+        ". One rank's trace cannot tell a pipeline bubble from waiting for a slower stage.";
     finding.advice =
         "Pass a trace of each stage, in one folder. If none is slower, use more microbatches.";
     return JobFinding{std::move(finding), rank, rank};
@@ -123,8 +123,8 @@ std::optional<JobFinding> uneven_experts(const Job& job, Nanos step) {
         *std::ranges::max_element(excess_by_rank, {}, [](auto& one) { return one.second; });
     Finding finding{
         "uneven_experts", "Some ranks' experts get more tokens than the others",
-        fmt::format("The experts of each layer's busiest rank take {} a step, against {} for the "
-                    "mean rank. Rank {} has {:.0f}% of the difference.",
+        fmt::format("The experts on each layer's busiest rank take {} per step, against a mean of "
+                    "{} over the ranks. Rank {} accounts for {:.0f}% of the difference.",
                     readable_time(of_busiest / steps), readable_time(of_mean / steps), rank,
                     percent_of(own, of_busiest - of_mean).value_or(0)),
         "In training, raise the load-balancing loss or cap each expert's tokens, as Megatron's "

@@ -53,7 +53,7 @@ double TypicalSteps::share_of(Nanos total) const {
 }
 
 std::string TypicalSteps::per_step(Nanos total) const {
-  return readable_time(in_a_step(total)) + (steps.has_named_steps() ? " a step" : "");
+  return readable_time(in_a_step(total)) + (steps.has_named_steps() ? " per step" : "");
 }
 
 std::string TypicalSteps::per_step_with_share(Nanos total) const {
@@ -66,7 +66,7 @@ std::string TypicalSteps::per_step(int64_t count, std::string_view singular,
   if (count < step_count)
     return fmt::format("{} in {} steps", counted(count, singular, plural), step_count);
   return counted((count + step_count / 2) / step_count, singular, plural) +
-         (steps.has_named_steps() ? " a step" : "");
+         (steps.has_named_steps() ? " per step" : "");
 }
 
 std::vector<EventId> examples_of(const TimeByName& times) {

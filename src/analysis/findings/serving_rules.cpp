@@ -61,8 +61,8 @@ std::string advice_on_gemm(Engine engine, const KernelMeaning& gemm) {
         "gains most on ROCm.";
   if (!gemm.weight_bits && !gemm.unpacks_weights &&
       (gemm.math_type == Precision::bf16 || gemm.math_type == Precision::fp16))
-    advice += " Or read half the bytes, with --quantization fp8.";
-  return advice + " Which is fastest, the trace cannot tell.";
+    advice += " Or halve the bytes that are read, with --quantization fp8.";
+  return advice + " The trace does not show which option is fastest.";
 }
 
 }  // namespace
@@ -83,14 +83,14 @@ std::optional<Proposal> scheduler_between_steps(const TypicalSteps& typical) {
   const bool is_vllm = typical.engine == Engine::vllm;
   Finding finding{
       std::string(findings::kScheduler), "The GPU waits for the scheduler between steps",
-      fmt::format("Between two steps the GPU is idle for {}, most in {}.",
+      fmt::format("Between steps the GPU is idle for {}. Top contributors: {}.",
                   typical.per_step_with_share(idle.total), typical.largest_of(idle)),
       can_overlap
-          ? fmt::format(
-                "Plan each step while the one before it runs: {}.",
-                is_vllm ? "pass --async-scheduling" : "leave out --disable-overlap-schedule")
-          : "The GPU's work is too short to hide it. Give the engine cores of its own, send "
-            "tokens less often with --stream-interval, or allow a larger batch with " +
+          ? fmt::format("Schedule each step while the previous one runs: {}.",
+                        is_vllm ? "pass --async-scheduling" : "remove --disable-overlap-schedule")
+          : "The GPU's work is too short to hide the scheduler. Give the engine dedicated CPU "
+            "cores, stream tokens less often with --stream-interval, or allow a larger batch "
+            "with " +
                 std::string(is_vllm ? "--max-num-seqs." : "--max-running-requests."),
       examples_of(idle)};
   // The CPU's time between steps can hold its wait for the GPU, which no fix shortens.
@@ -132,20 +132,21 @@ std::optional<Proposal> padded_batches(const TypicalSteps& typical) {
     if (rows - tokens > worst.second - worst.first) worst = {tokens, rows};
   }
   if (waste.total == 0) return std::nullopt;
-  return Proposal{{"padded_batch", "Batches are padded up to the size of a captured graph",
-                   fmt::format("A step of {} tokens runs as one of {}. The padding takes about {}.",
-                               worst.first, worst.second, typical.per_step_with_share(waste.total)),
-                   fmt::format("Capture graphs for sizes nearer to those that occur, which the "
-                               "table `steps` has, with {}.",
-                               typical.engine == Engine::vllm
-                                   ? "--cudagraph-capture-sizes"
-                                   : "--cuda-graph-bs (in newer versions --cuda-graph-bs-decode)"),
-                   examples_of(waste)},
-                  waste.total,
-                  [wasted_shares](Scenario& scenario, Estimate estimate) {
-                    for (const auto& [kernel, share] : wasted_shares)
-                      scenario.scale_kernel(kernel, 1 - share * kGainOfTighterSizes[estimate]);
-                  }};
+  return Proposal{
+      {"padded_batch", "Batches are padded up to the size of a captured graph",
+       fmt::format("A step of {} tokens is padded to {}. The padding takes about {}.", worst.first,
+                   worst.second, typical.per_step_with_share(waste.total)),
+       fmt::format(
+           "Capture graphs for sizes closer to the actual ones (see the table `steps`), with {}.",
+           typical.engine == Engine::vllm
+               ? "--cudagraph-capture-sizes"
+               : "--cuda-graph-bs (in newer versions --cuda-graph-bs-decode)"),
+       examples_of(waste)},
+      waste.total,
+      [wasted_shares](Scenario& scenario, Estimate estimate) {
+        for (const auto& [kernel, share] : wasted_shares)
+          scenario.scale_kernel(kernel, 1 - share * kGainOfTighterSizes[estimate]);
+      }};
 }
 
 // Random routing reads more experts than real routing does, so theirs are at least this far below.
@@ -172,8 +173,8 @@ std::optional<Proposal> slow_decode_gemms(const TypicalSteps& typical) {
   }
   if (slow.total == 0) return std::nullopt;
   return Proposal{
-      {"slow_decode_gemm", "Some decode GEMMs take far longer than reading their weights does",
-       fmt::format("They take {}, where the memory's bandwidth would allow {}. Most is in {}.",
+      {"slow_decode_gemm", "Some decode GEMMs run far below the GPU's memory bandwidth",
+       fmt::format("They take {}, where the memory bandwidth would allow {}. Top contributors: {}.",
                    typical.per_step_with_share(slow.total),
                    typical.per_step(static_cast<Nanos>(at_floor)), typical.largest_of(slow)),
        advice_on_gemm(typical.engine,

@@ -65,25 +65,29 @@ std::vector<Excess> excesses_of(const Job& job, const RankDigest& rank,
 
 std::string_view advice_for_straggler(BoundBy bound) {
   if (bound == BoundBy::data_loading)
-    return "Check this rank's share of the data, its loader's workers and its way to the storage.";
+    return "Check this rank's share of the data, its data loader's workers and its connection to "
+           "storage.";
   if (bound == BoundBy::host)
     return "Look for work that only this rank does, such as logging, and for other processes on "
            "its cores. Move such work off the training thread.";
   if (bound == BoundBy::compute || bound == BoundBy::memcpy)
     return "If its shapes in `ops_unique_args` are larger, balance the batches. If they are the "
            "same, check its GPU's clocks, temperature and power limit.";
-  return "Compare it with a peer, in `kinetrace diff` or in the timeline from `kinetrace export`.";
+  return "Compare this rank with another, in `kinetrace diff` or in the timeline from `kinetrace "
+         "export`.";
 }
 
 std::string name_ranks(const Job& job, std::vector<size_t> stragglers) {
   constexpr size_t kMostNamed = 4;
-  if (stragglers.size() == 1) return fmt::format("Rank {} holds", job.ranks[stragglers[0]].rank);
-  if (stragglers.size() > kMostNamed) return fmt::format("{} ranks hold", stragglers.size());
+  if (stragglers.size() == 1)
+    return fmt::format("Rank {} is a straggler", job.ranks[stragglers[0]].rank);
+  if (stragglers.size() > kMostNamed)
+    return fmt::format("{} ranks are stragglers", stragglers.size());
   std::ranges::sort(stragglers);
   std::vector<std::string> numbers;
   numbers.reserve(stragglers.size());
   for (const size_t index : stragglers) numbers.push_back(std::to_string(job.ranks[index].rank));
-  return "Ranks " + listed(numbers) + " hold";
+  return "Ranks " + listed(numbers) + " are stragglers";
 }
 
 // The call for which the others waited longest.
@@ -104,10 +108,10 @@ Finding straggler_finding(const Job& job, const std::vector<size_t>& stragglers)
   const RankDigest& rank = job.ranks[stragglers[0]];
   const RankWaits& waits = job.waits[stragglers[0]];
   const std::string_view each =
-      waits.counts_steps || rank.windows[0].has_named_steps ? " a step" : "";
+      waits.counts_steps || rank.windows[0].has_named_steps ? " per step" : "";
   const Nanos lateness = waits.lateness / waits.steps();
   Finding finding{
-      std::string(findings::kStraggler), name_ranks(job, stragglers) + " the others up",
+      std::string(findings::kStraggler), name_ranks(job, stragglers),
       fmt::format("{} is late in {} of {} {}, by {}{}.",
                   stragglers.size() == 1 ? "It" : fmt::format("Rank {}", rank.rank),
                   waits.late_rounds, waits.rounds, waits.counts_steps ? "steps" : "collectives",
@@ -125,16 +129,16 @@ Finding straggler_finding(const Job& job, const std::vector<size_t>& stragglers)
   for (const Excess& excess : excesses) {
     const std::string name = quotable(job.strings[excess.activity.first]);
     const BoundBy bound = excess.activity.second;
-    if (&excess == excesses.data()) finding.title += ", in " + name;
-    finding.evidence +=
-        fmt::format(" {} takes {}{} on its {}, {}.", name, readable_time(excess.own), each,
-                    bound == BoundBy::compute || bound == BoundBy::memcpy ? "GPU" : "CPU",
-                    excess.usual == 0 ? "and none on its peers"
-                                      : "against " + readable_time(excess.usual) + " on its peers");
+    if (&excess == excesses.data()) finding.title += ", delayed by " + name;
+    finding.evidence += fmt::format(
+        " {} takes {}{} on its {}, {}.", name, readable_time(excess.own), each,
+        bound == BoundBy::compute || bound == BoundBy::memcpy ? "GPU" : "CPU",
+        excess.usual == 0 ? "and no time on the other ranks"
+                          : "against " + readable_time(excess.usual) + " on the other ranks");
   }
   if (excesses.empty())
     finding.evidence += rank.is_cut() ? " Its trace is cut off, so it does not show why."
-                                      : " No one op or annotation explains a tenth of that.";
+                                      : " No single op or annotation explains 10% of that.";
   finding.advice =
       advice_for_straggler(excesses.empty() ? BoundBy::unknown : excesses[0].activity.second);
   add_latest_arrival(job, stragglers[0], finding);

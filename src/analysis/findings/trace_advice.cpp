@@ -186,7 +186,7 @@ struct SharedAdvice {
     std::vector<Proposal> proposals;
     if (analysis.trace().run.format == TraceFormat::xplane && typical.kernels.empty()) {
       advice.checks_not_run = {
-          "anything on the CPU, where XLA runs its ops on threads that the program waits for"};
+          "CPU time (XLA runs its ops on other threads, which the program waits for)"};
     } else if (typical.kinds.typical_count > 0) {
       proposals = apply_rules(typical);
       advice.checks_not_run = checks_not_run(analysis);

@@ -12,18 +12,23 @@
 namespace kinetrace {
 namespace {
 
-constexpr ColumnSpec kMemoryDevice{"device", ColumnType::text, "`cpu`, or the device's index."};
+constexpr ColumnSpec kMemoryDevice{"device", ColumnType::text,
+                                   "The device that the memory is on: `cpu`, or a GPU's index."};
 
 constexpr ColumnSpec kPeakColumns[] = {
     kRankColumn,
     kMemoryDevice,
     {"peak_bytes", ColumnType::quantity,
-     "The highest `Total Allocated`; null where traces had none yet."},
-    {"peak_op", ColumnType::text, "The op that was running then."},
-    {"peak_module", ColumnType::text, "Its row in `modules`."},
-    {"reserved_bytes", ColumnType::quantity, "The most that the caching allocator held."},
-    {"growth_bytes", ColumnType::quantity, "How far the peak is above the level at the start."},
-    {"peak_time_ns", ColumnType::integer, "When it was reached."},
+     "The peak of allocated memory (`Total Allocated`); null in old traces, which lack that "
+     "value."},
+    {"peak_op", ColumnType::text, "The op that was running at the peak."},
+    {"peak_module", ColumnType::text,
+     "The module that was running at the peak, as named in `modules`."},
+    {"reserved_bytes", ColumnType::quantity,
+     "The most memory that the caching allocator reserved."},
+    {"growth_bytes", ColumnType::quantity,
+     "How far the peak is above the allocated memory at the start of the trace."},
+    {"peak_time_ns", ColumnType::integer, "When the peak was reached."},
 };
 
 std::optional<std::string_view> name_or_null(const Trace& trace, EventId op) {
@@ -54,11 +59,14 @@ constexpr ColumnSpec kLiveColumns[] = {
     kRankColumn,
     kMemoryDevice,
     {"op", ColumnType::text,
-     "That allocated it; null outside ops. In brackets, the rest of the peak."},
-    {"module", ColumnType::text, "Its row in `modules`."},
-    {"count", ColumnType::quantity, "Allocations."},
-    {"bytes", ColumnType::quantity, "It adds up to `peak_bytes`."},
-    {"percent", ColumnType::real, "Share of that."},
+     "The op that allocated the memory; null outside ops. A name in brackets stands for the memory "
+     "that was allocated before the recording."},
+    {"module", ColumnType::text, "The module that allocated the memory, as named in `modules`."},
+    {"count", ColumnType::quantity, "The number of allocations that were live at the peak."},
+    {"bytes", ColumnType::quantity,
+     "The bytes that were still allocated at the peak. A device's rows add up to "
+     "`memory.peak_bytes`."},
+    {"percent", ColumnType::real, "`bytes` as a share of `memory.peak_bytes`."},
 };
 
 void fill_live(const Analysis& analysis, Table& table) {
@@ -93,9 +101,9 @@ void fill_live(const Analysis& analysis, Table& table) {
 constexpr ColumnSpec kOverTimeColumns[] = {
     kRankColumn,
     kMemoryDevice,
-    {"offset_ns", ColumnType::quantity, "As in `activity`."},
+    {"offset_ns", ColumnType::quantity, "The time since the beginning of the trace."},
     {"bytes", ColumnType::quantity,
-     "`Total Allocated`; in old traces, the growth since the start."},
+     "The allocated memory (`Total Allocated`); in old traces, the growth since the start."},
 };
 
 // Of each run of changes, the highest and the lowest, so that the curve keeps its peaks.
@@ -120,18 +128,19 @@ void fill_over_time(const Analysis& analysis, Table& table) {
 }  // namespace
 
 extern const TableDefinition kMemoryOverTimeTable{
-    {"memory_over_time", "At most a thousand points of each device's memory.", kOverTimeColumns,
+    {"memory_over_time", "Allocated memory over time, in at most a thousand points per device.",
+     kOverTimeColumns,
      /*has_row_per_event=*/true, "It needs `profile_memory=True`."},
     fill_over_time};
 
 extern const TableDefinition kMemoryTable{
-    {"memory", "The peak of each device's memory.", kPeakColumns, /*has_row_per_event=*/false,
-     "It needs `profile_memory=True`."},
+    {"memory", "A row per device: the peak of its allocated memory.", kPeakColumns,
+     /*has_row_per_event=*/false, "It needs `profile_memory=True`."},
     fill_peaks};
 
 extern const TableDefinition kMemoryAtPeakTable{
-    {"memory_at_peak", "What was allocated at that peak: a row per device, op and module.",
-     kLiveColumns},
+    {"memory_at_peak",
+     "What was allocated when memory use peaked: a row per device, op and module.", kLiveColumns},
     fill_live};
 
 }  // namespace kinetrace

@@ -16,11 +16,12 @@ constexpr ColumnSpec kLayersColumns[] = {
     kPhaseColumn,
     {"layers", ColumnType::quantity, "How often the layer repeats in a step, or in a graph."},
     {"layer_ns", ColumnType::quantity, "The mean GPU time of one layer. `time_ns` adds up to it."},
-    {"name", ColumnType::text, "A kernel of the layer; they are in the order of their first run."},
+    {"name", ColumnType::text,
+     "The name of a kernel of the layer. Rows are in the order in which the kernels first run."},
     kFamilyColumn,
-    {"count", ColumnType::real, "How often it runs in a layer, on average."},
-    {"time_ns", ColumnType::quantity, "Its GPU time in a layer, on average."},
-    {"percent", ColumnType::real, "That as a share of `layer_ns`."},
+    {"count", ColumnType::real, "How often the kernel runs per layer, on average."},
+    {"time_ns", ColumnType::quantity, "The kernel's GPU time per layer, on average."},
+    {"percent", ColumnType::real, "`time_ns` as a share of `layer_ns`."},
 };
 
 // Where each layer has the same kernel: its attention, else one of those that are as frequent as

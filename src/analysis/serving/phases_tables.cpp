@@ -8,20 +8,22 @@ namespace {
 constexpr ColumnSpec kPhasesColumns[] = {
     kRankColumn,
     kPhaseColumn,
-    {"steps", ColumnType::quantity, "Its complete steps, of all sizes."},
-    {"median_step_ns", ColumnType::quantity, "The median of their `elapsed_ns`."},
+    {"steps", ColumnType::quantity, "The number of complete steps in the phase, of all sizes."},
+    {"median_step_ns", ColumnType::quantity, "The median step time (`steps.elapsed_ns`)."},
     {"p99_step_ns", ColumnType::quantity,
-     "The time that 99% of them do not exceed; of under 100 steps, the longest."},
+     "The 99th percentile of the step time; with fewer than 100 steps, the longest."},
     {"tokens_per_s", ColumnType::real,
-     "Their tokens over their time. Ranks that split a model all count the same tokens."},
+     "The tokens of the phase's steps divided by their time. Ranks that split a model all count "
+     "the same tokens."},
     {"time_per_output_token_ns", ColumnType::quantity,
-     "The mean step, which a request in decode waits for its next token. Null in prefill. With "
-     "speculative decoding a step can give several."},
-    {"gpu_busy_percent", ColumnType::real, "The share of their time in which a kernel runs."},
-    {"graph_percent", ColumnType::real, "The share of their GPU time that graphs replay."},
-    {"median_batch_size", ColumnType::quantity, "The median of their requests."},
-    {"median_tokens", ColumnType::quantity, "The median of their tokens."},
-    {"time_ns", ColumnType::quantity, "The time of all of them."},
+     "The time that a decoding request waits for its next token, which is the mean step time. Null "
+     "in prefill. With speculative decoding a step can produce several tokens."},
+    {"gpu_busy_percent", ColumnType::real, "The share of the steps' time in which a kernel runs."},
+    {"graph_percent", ColumnType::real,
+     "The share of the steps' GPU time that is replayed from graphs."},
+    {"median_batch_size", ColumnType::quantity, "The median number of requests per step."},
+    {"median_tokens", ColumnType::quantity, "The median number of tokens per step."},
+    {"time_ns", ColumnType::quantity, "The total time of the phase's steps."},
 };
 
 constexpr ColumnSpec kEfficiencyColumns[] = {
@@ -29,18 +31,21 @@ constexpr ColumnSpec kEfficiencyColumns[] = {
     kPhaseColumn,
     {"mfu_percent", ColumnType::real,
      "Model FLOPs utilization: the time that the GEMMs, convolutions and attention would take at "
-     "the dense peak for their type, as a share of the steps' time. Recomputation is left out. "
-     "Null if most of their time has no cost or no peak."},
+     "the dense peak for their dtype, as a share of the steps' time. Recomputation is left out. "
+     "Null if the FLOP count or the peak is unknown for most of their time."},
     {"bandwidth_percent", ColumnType::real,
-     "The modelled bytes over the steps' time, as a share of the memory's bandwidth. Null if most "
-     "compute time has no cost."},
+     "The estimated bytes moved per second of step time, as a share of the peak memory bandwidth. "
+     "Null if the bytes are unknown for most of the compute time."},
     {"modelled_percent", ColumnType::real,
-     "The share of the compute kernels' time that has a cost."},
-    {"hfu_percent", ColumnType::real, "`mfu_percent` with recomputation."},
-    {"mean_step_ns", ColumnType::quantity, "Of the phase's complete steps, without warm-up."},
+     "The share of the compute kernels' time for which FLOP and byte counts are known."},
+    {"hfu_percent", ColumnType::real,
+     "Hardware FLOPs utilization: `mfu_percent` with recomputation included."},
+    {"mean_step_ns", ColumnType::quantity,
+     "The mean time of the phase's complete steps, without warm-up steps."},
     {"floor_ns", ColumnType::quantity,
-     "In decode, the time that reading the weights and the KV cache once takes at full bandwidth."},
-    {"note", ColumnType::text, "Why a figure is null or too low."},
+     "In decode, the lower bound on the step time: how long it takes to read the weights and the "
+     "KV cache once at full bandwidth."},
+    {"note", ColumnType::text, "Why a figure of this row is null or too low."},
 };
 
 void fill_phases(const Job& job, Table& table) {
@@ -61,13 +66,16 @@ void fill_efficiency(const Job& job, Table& table) {
 }  // namespace
 
 extern const TableDefinition kPhasesTable{
-    {"phases", "The steps by phase. Outside serving, one row has them all.", kPhasesColumns},
+    {"phases",
+     "Step times and throughput by serving phase. Outside serving, one row covers all steps.",
+     kPhasesColumns},
     nullptr,
     fill_phases,
     Needs::steps};
 
 extern const TableDefinition kEfficiencyTable{
-    {"efficiency", "How much of the GPU's math and bandwidth each phase uses.", kEfficiencyColumns},
+    {"efficiency", "How much of the GPU's peak compute and memory bandwidth each phase uses.",
+     kEfficiencyColumns},
     nullptr,
     fill_efficiency,
     Needs::op_totals};

@@ -75,20 +75,22 @@ std::optional<std::string> note_on(const PhaseSums& sums, bool has_batches,
   const bool has_model = analysis.options().model.has_value();
   if (!has_model && !has_batches && !has_dtypes(analysis.trace().run.format))
     return "The trace's format has no dtypes";
-  if (!sums.has_spec) return "The GPU is unknown; name its peaks with --device-spec";
-  if (sums.matrix_costs.all == 0) return "No kernel is known to multiply matrices";
+  if (!sums.has_spec) return "The GPU is unknown; give its peak rates with --device-spec";
+  if (sums.matrix_costs.all == 0)
+    return "No kernel was recognized as a GEMM, attention or convolution";
   std::string remedy = "; record with record_shapes=True, or pass --capture for graphs";
   if (has_batches)
     remedy = has_model ? "" : "; pass the model's config.json as --model";
   else if (2 * sums.without_formula.total > sums.matrix_costs.all - sums.matrix_costs.known)
-    remedy = ", as the shapes of " + quotable(sums.without_formula.largest()[0].name) +
-             " do not give one";
+    remedy =
+        ", as none follows from the shapes of " + quotable(sums.without_formula.largest()[0].name);
   if (sums.matrix_costs.percent() < kLeastModelledPercent)
-    return "Most matrix kernels have no cost" + remedy;
+    return "Most GEMM/attention/conv time has no FLOP count" + remedy;
   if (sums.matrix_peaks.percent() < kLeastModelledPercent)
-    return "The GPU's spec has no peak for their type";
+    return "The GPU's spec has no peak rate for these kernels' dtype";
   if (sums.matrix_peaks.percent() < kNearlyAllPercent)
-    return "Some matrix kernels have no cost, so the true figures are higher" + remedy;
+    return "Some GEMM/attention/conv time has no FLOP count, so the true figures are higher" +
+           remedy;
   return std::nullopt;
 }
 
@@ -105,7 +107,8 @@ Utilization utilization_of(const Analysis& analysis, std::optional<Phase> phase,
   if (available == 0) return result;
   if (std::max(sums.math + sums.recomputed_math, sums.matrix_memory) > available) {
     result.note =
-        "The costs exceed what the GPU can do; check --model, --parallel and --device-spec";
+        "The FLOP or byte counts exceed the GPU's peak; check --model, --parallel and "
+        "--device-spec";
     return result;
   }
   if (sums.matrix_peaks.percent() >= kLeastModelledPercent) {
@@ -120,8 +123,8 @@ Utilization utilization_of(const Analysis& analysis, std::optional<Phase> phase,
   result.floor_has_cache = sums.attention_costs.percent() >= kNearlyAllPercent;
   if (result.floor && !result.floor_has_cache)
     result.note =
-        "The marker lacks the KV cache's length, so attention is left out and the true figures are "
-        "higher";
+        "The step annotation lacks the KV cache's length, so attention is left out and the true "
+        "figures are higher";
   return result;
 }
 

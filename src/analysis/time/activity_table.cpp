@@ -13,17 +13,20 @@ namespace {
 
 constexpr ColumnSpec kActivityColumns[] = {
     kRankColumn,
-    {"lane", ColumnType::text, "`steps`, `host`, `gloo`, `device N` or `critical path`."},
+    {"lane", ColumnType::text,
+     "The track of the overview: `steps`, `host`, `gloo`, `device N` or `critical path`."},
     {"offset_ns", ColumnType::quantity,
-     "Where an interval begins, counted from the beginning of the trace."},
+     "When the interval begins, counted from the beginning of the trace."},
     {"duration_ns", ColumnType::quantity,
-     "Its length. Short things are merged, so that a lane has a few thousand intervals at most."},
+     "The interval's length. Short events are merged, so that a lane has a few thousand intervals "
+     "at most."},
     {"kind", ColumnType::text,
-     "As `bound_by` in `critical_path`. On the host also `python` and `waiting`; on an idle "
-     "device, `idle_` and the `cause` of `idle`."},
+     "The kind of activity, with the values of `critical_path.bound_by`. The CPU also has `python` "
+     "and `waiting`; an idle GPU has `idle_` followed by `idle.cause`."},
     {"name", ColumnType::text,
-     "What took the most of that time: the op, the host code or the culprit."},
-    {"time_ns", ColumnType::quantity, "The time of that kind in the interval."},
+     "The op, CPU code or culprit of an idle gap that took the most of `time_ns`."},
+    {"time_ns", ColumnType::quantity,
+     "The time that this kind of activity takes within the interval."},
 };
 
 constexpr std::string_view kIdleKinds[] = {"idle_host", "idle_sync", "idle_launch_latency",
@@ -200,7 +203,8 @@ void fill_activity(const Analysis& analysis, Table& table) {
 }  // namespace
 
 extern const TableDefinition kActivityTable{
-    {"activity", "The strip of the HTML report: a row per interval of time and kind of activity.",
+    {"activity",
+     "The overview timeline of the HTML report: a row per interval of time and kind of activity.",
      kActivityColumns, /*has_row_per_event=*/true},
     fill_activity};
 

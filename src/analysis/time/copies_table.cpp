@@ -10,11 +10,15 @@ namespace {
 
 constexpr ColumnSpec kCopiesColumns[] = {
     kRankColumn,
-    {"kind", ColumnType::text, "The copy's name, which has its direction and kinds of memory."},
-    {"count", ColumnType::quantity, "Copies."},
+    {"kind", ColumnType::text,
+     "The copy's name, which gives its direction and the kinds of memory."},
+    {"count", ColumnType::quantity, "The number of copies."},
     kDeviceTimeColumn,
-    {"bytes", ColumnType::quantity, "Of those whose size was recorded; null if none was."},
-    {"gb_per_s", ColumnType::real, "Those bytes over those copies' time, in 10^9 a second."},
+    {"bytes", ColumnType::quantity,
+     "The total size of the copies whose size was recorded; null if none was."},
+    {"gb_per_s", ColumnType::real,
+     "The bandwidth of the copies whose size was recorded: `bytes` divided by their time, in "
+     "decimal GB/s."},
 };
 
 struct Copies {
@@ -51,6 +55,6 @@ void fill_copies(const Analysis& analysis, Table& table) {
 }  // namespace
 
 extern const TableDefinition kCopiesTable{
-    {"copies", "Copies and their bandwidth, by kind.", kCopiesColumns}, fill_copies};
+    {"copies", "Memory copies and their bandwidth, by kind.", kCopiesColumns}, fill_copies};
 
 }  // namespace kinetrace

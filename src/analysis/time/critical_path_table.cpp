@@ -9,14 +9,15 @@ namespace {
 constexpr ColumnSpec kCriticalPathColumns[] = {
     kRankColumn,
     {"name", ColumnType::text,
-     "The row of `ops_summary` that owns the kernel, or the host code. In brackets, neither."},
+     "The kernel's row in `ops_summary`, or the CPU code. A name in brackets stands for other "
+     "time, such as launch latency."},
     {"bound_by", ColumnType::text,
-     "`compute`, `communication`, `memcpy`, `host`, `data_loading`, `launch_latency`, `profiler` "
-     "or "
-     "`unknown`."},
+     "The kind of time: `compute`, `communication`, `memcpy`, `host`, `data_loading`, "
+     "`launch_latency`, `profiler` or `unknown`."},
     {"time_ns", ColumnType::quantity,
-     "It adds up to the time from the first op, call or kernel to the last."},
-    {"percent", ColumnType::real, "Share of that."},
+     "The contributor's time on the critical path. The rows add up to the time from the first op, "
+     "API call or kernel to the last."},
+    {"percent", ColumnType::real, "`time_ns` as a share of the whole critical path."},
 };
 
 void fill_critical_path(const Analysis& analysis, Table& table) {
@@ -53,7 +54,9 @@ void replace_with_path_of_job(const Job& job, Table& table) {
 }  // namespace
 
 extern const TableDefinition kCriticalPathTable{
-    {"critical_path", "The chain of things that set the run's length: a row per contributor.",
+    {"critical_path",
+     "The chain of dependent ops, kernels and waits that sets the run's length: a row per "
+     "contributor.",
      kCriticalPathColumns},
     fill_critical_path,
     replace_with_path_of_job,

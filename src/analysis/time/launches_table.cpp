@@ -9,19 +9,20 @@ namespace {
 
 constexpr ColumnSpec kLaunchesColumns[] = {
     kRankColumn,
-    {"name", ColumnType::text, "The API call."},
-    {"count", ColumnType::quantity, "Calls that launched kernels."},
+    {"name", ColumnType::text, "The name of the API call."},
+    {"count", ColumnType::quantity, "The number of calls that launched kernels."},
     kKernelCountColumn,
-    {"host_ns", ColumnType::quantity, "The time inside those calls."},
+    {"host_ns", ColumnType::quantity, "The CPU time spent inside the launch calls."},
     {"median_delay_ns", ColumnType::quantity,
-     "From the end of a call to the start of its first kernel; 0 if that came sooner."},
-    {"max_delay_ns", ColumnType::quantity, "The longest such delay."},
+     "The median time from the end of a call to the start of its first kernel, counted as 0 where "
+     "the kernel started earlier."},
+    {"max_delay_ns", ColumnType::quantity,
+     "The longest time from the end of a call to the start of its first kernel."},
     {"mean_queue_depth", ColumnType::real,
-     "The kernels on its stream that were launched earlier and not yet done, when a call began. "
-     "Near "
-     "0, "
-     "the device waits for the host."},
-    {"max_queue_depth", ColumnType::quantity, "The deepest that the queue was when a call began."},
+     "The mean number of kernels that were queued or running on the stream when a call began. Near "
+     "0, the GPU waits for the CPU."},
+    {"max_queue_depth", ColumnType::quantity,
+     "The highest number of kernels that were queued or running on the stream when a call began."},
 };
 
 struct Calls {
@@ -70,7 +71,7 @@ void fill_launches(const Analysis& analysis, Table& table) {
 }  // namespace
 
 extern const TableDefinition kLaunchesTable{
-    {"launches", "How far the host was ahead: a row per API call that launches kernels.",
+    {"launches", "How far the CPU runs ahead of the GPU: a row per API call that launches kernels.",
      kLaunchesColumns},
     fill_launches};
 

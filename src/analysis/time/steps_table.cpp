@@ -6,45 +6,49 @@ namespace {
 
 constexpr ColumnSpec kStepColumn{
     "step", ColumnType::integer,
-    "The N of `ProfilerStep#N`, or a count from 0. Null where the whole trace stands for a step."};
+    "The N of `ProfilerStep#N`, or a count from 0. Null where the whole trace counts as one step."};
 
 constexpr ColumnSpec kStepsColumns[] = {
     kRankColumn,
     kStepColumn,
-    {"duration_ns", ColumnType::quantity, "Of its annotation, on the host."},
+    {"duration_ns", ColumnType::quantity, "The duration of the step's annotation on the CPU."},
     {"elapsed_ns", ColumnType::quantity,
-     "The step time: from when all before it is done, on host and device, until its own kernels "
-     "are."},
-    {"busy_ns", ColumnType::quantity, "The part of that in which any device worked."},
-    {"idle_ns", ColumnType::quantity,
-     "`elapsed_ns` less `busy_ns`. Both are null without kernels."},
+     "The step time: from when all earlier work is done, on CPU and GPU, until the step's own "
+     "kernels are done."},
+    {"busy_ns", ColumnType::quantity,
+     "The part of `elapsed_ns` in which any GPU was busy. Null without kernels."},
+    {"idle_ns", ColumnType::quantity, "`elapsed_ns` minus `busy_ns`. Null without kernels."},
     {"device_time_ns", ColumnType::quantity,
-     "The summed durations of the kernels that it launched."},
+     "The summed durations of the kernels that the step launched."},
     kKernelCountColumn,
     {"complete", ColumnType::boolean,
-     "False if it holds launches whose kernels are missing, or if GPU events were not collected in "
-     "some of it."},
+     "False if the step has launches whose kernels are missing, or if GPU events were not "
+     "collected for part of it."},
     {"in_averages", ColumnType::boolean,
-     "False if it is incomplete, holds no op or call, or the file is cut off in or before it; and "
-     "if it is of another phase or size than the steps that are judged."},
-    {"start_ns", ColumnType::integer, "When its annotation begins."},
+     "Whether the step counts in averages. False if it is incomplete, has no op or API call, or "
+     "the file is cut off in or before it; and if its phase or size differs from "
+     "`verdict.judged_steps`."},
+    {"start_ns", ColumnType::integer, "When the step's annotation begins."},
     kPhaseColumn,
-    {"batch_size", ColumnType::quantity, "Its requests, if a serving engine's marker says."},
+    {"batch_size", ColumnType::quantity,
+     "The number of requests in the step, if a serving engine's annotation says."},
     {"tokens", ColumnType::quantity,
-     "The tokens that it computes, which leaves out those in the KV cache."},
+     "The number of tokens that the step computes, without those already in the KV cache."},
     {"padded_tokens", ColumnType::quantity,
-     "Those, padded to the size of a captured graph; null unless its kernels' shapes or grids "
-     "say."},
+     "`tokens`, padded to the size of a captured graph; null unless the kernels' shapes or grids "
+     "show it."},
     {"kv_tokens", ColumnType::quantity,
-     "Its tokens and those in its requests' KV cache, if the marker says."},
+     "The step's tokens plus those in its requests' KV cache, if the serving engine's annotation "
+     "says."},
     {"source", ColumnType::text,
-     "What it was found by: `annotation`, `engine_marker` or `engine_frame`; or it was inferred "
+     "How the step was found: by an `annotation`, `engine_marker` or `engine_frame`, or inferred "
      "from a `graph_replay` or the `repetition` of kernels."},
 };
 
 constexpr ColumnSpec kOpsColumns[] = {
     kRankColumn,
-    {"step", ColumnType::integer, "As in `steps`; also null for kernels that no step launched."},
+    {"step", ColumnType::integer,
+     "The step's number, as in `steps`; also null for kernels that no step launched."},
     kOwnerNameColumn,
     kCallCountColumn,
     kDeviceTimeColumn,
@@ -53,9 +57,10 @@ constexpr ColumnSpec kOpsColumns[] = {
 constexpr ColumnSpec kHostColumns[] = {
     kRankColumn,
     kStepColumn,
-    {"name", ColumnType::text, "The host code, as in `critical_path`."},
-    {"count", ColumnType::quantity, "How often it began."},
-    {"time_ns", ColumnType::quantity, "Its time, waits included, summed over the threads."},
+    {"name", ColumnType::text, "The name of the CPU code, as in `critical_path`."},
+    {"count", ColumnType::quantity, "How often the code was entered in the step."},
+    {"time_ns", ColumnType::quantity,
+     "The code's CPU time in the step, including waits, summed over the threads."},
 };
 
 void fill_steps(const Job& job, Table& table) {
@@ -80,7 +85,7 @@ void fill_by_step(const Job& job, Table& table) {
 }  // namespace
 
 extern const TableDefinition kHostByStepTable{
-    {"host_by_step", "What the host did in each step.", kHostColumns, /*has_row_per_event=*/true},
+    {"host_by_step", "What the CPU ran in each step.", kHostColumns, /*has_row_per_event=*/true},
     nullptr,
     fill_by_step<&TraceResults::host_by_step>,
     Needs::totals_by_step};

@@ -11,13 +11,15 @@ namespace {
 constexpr ColumnSpec kSyncsColumns[] = {
     kRankColumn,
     {"kind", ColumnType::text,
-     "`Stream Sync`, `Context Sync`, `Event Sync`, `Event Query` or `Stream Wait Event`; on XPU "
-     "the record's `Type`."},
+     "The kind of sync: `Stream Sync`, `Context Sync`, `Event Sync`, `Event Query` or `Stream Wait "
+     "Event`; on XPU, the record's `Type`."},
     {"side", ColumnType::text,
-     "`host`: a thread waited for the device. `device`: a stream waited, or passed a barrier."},
-    {"count", ColumnType::quantity, "A call and the record written for it count once."},
-    {"time_ns", ColumnType::quantity, "The sum of the waits. It is not busy time."},
-    {"max_ns", ColumnType::quantity, "The longest wait."},
+     "`host`: a CPU thread waited for the GPU. `device`: a stream waited, or passed a barrier."},
+    {"count", ColumnType::quantity,
+     "The number of syncs. An API call and the sync record written for it count once."},
+    {"time_ns", ColumnType::quantity,
+     "The summed durations of the waits. They do not count as GPU busy time."},
+    {"max_ns", ColumnType::quantity, "The duration of the longest wait."},
 };
 
 constexpr std::string_view kStreamWait = "Stream Wait Event";
@@ -123,7 +125,7 @@ void fill_syncs(const Analysis& analysis, Table& table) {
 }  // namespace
 
 extern const TableDefinition kSyncsTable{
-    {"syncs", "Waiting between host and device, and between streams: a row per kind and side.",
+    {"syncs", "Syncs between CPU and GPU, and between streams: a row per kind and side.",
      kSyncsColumns},
     fill_syncs};
 

@@ -6,13 +6,15 @@ namespace {
 
 constexpr ColumnSpec kWhatIfColumns[] = {
     {"rank", ColumnType::integer,
-     "Null in the rows of a whole job, which come before those of its ranks."},
+     "The rank. Null in the rows of a whole job, which come before those of its ranks."},
     {"change", ColumnType::text,
-     "As given to `--what-if`; `all` for them together, `none` without any."},
-    {"step_ns", ColumnType::quantity, "The mean `elapsed_ns` of the steps."},
+     "The change, as given to `--what-if`; `all` for all changes together, and `none` if none was "
+     "given."},
+    {"step_ns", ColumnType::quantity, "The measured mean step time (`steps.elapsed_ns`)."},
     {"predicted_ns", ColumnType::quantity,
-     "The mean step time with the change; null if it names nothing."},
-    {"saving_ns", ColumnType::quantity, "`step_ns` less `predicted_ns`."},
+     "The predicted mean step time with the change; null if the change matches nothing in the "
+     "trace."},
+    {"saving_ns", ColumnType::quantity, "`step_ns` minus `predicted_ns`."},
     {"saving_percent", ColumnType::real, "`saving_ns` as a share of `step_ns`."},
 };
 
@@ -27,7 +29,8 @@ void fill_what_if(const Job& job, Table& table) {
 }  // namespace
 
 extern const TableDefinition kWhatIfTable{
-    {"what_if", "The step time, were something faster or slower: a row per `--what-if`.",
+    {"what_if",
+     "The predicted step time if something were faster or slower: a row per `--what-if`.",
      kWhatIfColumns},
     nullptr,
     fill_what_if,
