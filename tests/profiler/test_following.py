@@ -16,7 +16,7 @@ LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
 
 def names_in(path):
     with warnings.catch_warnings():
-        warnings.simplefilter("error")  # Such as that the file has no end.
+        warnings.simplefilter("error")  # Such as that the recording is unfinished.
         return [event.name for event in kinetrace.load(path).events()]
 
 

@@ -202,13 +202,13 @@ def test_stacks_beside_cprofile_are_an_error():
     [
         (lambda: profile(activities=[]), "empty"),
         (lambda: profile(output="run.ktrace.gz"), "compressed"),
-        (lambda: profile(activities=[{ProfilerActivity.CPU: ["cpu_op"]}]), "narrow"),
+        (lambda: profile(activities=[{ProfilerActivity.CPU: ["cpu_op"]}]), "cannot filter"),
         (
             lambda: profile(experimental_config=_ExperimentalConfig(capture_overload_names=True)),
             "only verbose",
         ),
         (lambda: profile().add_metadata_json("key", "{broken"), "not JSON"),
-        (lambda: profile().add_metadata("traceEvents", "x"), "belongs to the trace"),
+        (lambda: profile().add_metadata("traceEvents", "x"), "reserved by the trace format"),
         (lambda: profile().key_averages(group_by_overload_name=True), "overload"),
         (lambda: profile().export_stacks("unwritten"), "with_stack"),
     ],
@@ -281,7 +281,7 @@ def test_when_the_collectors_export_fails_the_file_says_so(tmp_path, monkeypatch
     profiler = profile(activities=CPU, output=tmp_path / "a.ktrace", device_collector="torch")
     with pytest.warns(RuntimeWarning, match="is lost"), profiler:
         mark("kept")
-    with pytest.warns(kinetrace.TraceWarning, match="lacks what its device collector recorded"):
+    with pytest.warns(kinetrace.TraceWarning, match="lost the events of its device collector"):
         assert names(kinetrace.load(tmp_path / "a.ktrace").events(), "k") == ["kept"]
 
 

@@ -19,7 +19,7 @@ def report(path):
 
 @pytest.mark.parametrize(
     ("output", "cause"),
-    [("new/", "is a folder"), (".", "is a folder"), ("model.pt", "no recording")],
+    [("new/", "is a folder"), (".", "is a folder"), ("model.pt", "not a recording")],
 )
 def test_an_output_that_is_something_else_is_refused(output, cause, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -71,5 +71,5 @@ def test_a_ring_without_an_end_is_no_cause_for_a_warning(tmp_path):
             torch.ones(1)
             recorder.step()
         text = report(tmp_path / "run.ktrace")
-    assert "was killed or still runs" in text
+    assert "was killed or is still running" in text
     assert "Warning" not in text

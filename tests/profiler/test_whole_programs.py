@@ -121,7 +121,7 @@ def test_after_kill_9_all_but_the_last_second_opens(tmp_path):
     before = time.time_ns()
     done = python(*RECORD, script, cwd=tmp_path)
     assert done.returncode == -signal.SIGKILL
-    with pytest.warns(kinetrace.TraceWarning, match="has no end"):
+    with pytest.warns(kinetrace.TraceWarning, match="recording is unfinished"):
         events = kinetrace.load(tmp_path / "run.ktrace").events()
     starts = [event.start_ns for event in events if event.name == "aten::ones"]
     assert before < min(starts) < int(done.stdout) - 10**9 < max(starts) < int(done.stdout)
@@ -138,7 +138,7 @@ def test_when_the_disk_fills_the_job_goes_on_and_what_was_written_opens(tmp_path
     done = python(*RECORD, script, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (0, "finished\n")
     assert done.stderr.count("recording has stopped") == 1
-    with pytest.warns(kinetrace.TraceWarning, match="has no end"):
+    with pytest.warns(kinetrace.TraceWarning, match="recording is unfinished"):
         assert len(kinetrace.load(tmp_path / "run.ktrace").events()) > 1000
 
 

@@ -81,5 +81,5 @@ class Answer:
         text = value if isinstance(value, str) else _as_json(value)
         if len(text) <= longest:
             return value
-        self.note_cut(f"{key}: text ends after {longest} characters.")
+        self.note_cut(f"{key}: text is cut after {longest} characters.")
         return shortened(text, longest)

@@ -24,7 +24,7 @@ def add_event_context(
 
     def brief(one: int) -> dict[str, Any]:
         if len(spans.name(one)) > _LONGEST_NAME:
-            answer.note_cut(f"Other events' names end after {_LONGEST_NAME} characters.")
+            answer.note_cut(f"Other events' names are cut after {_LONGEST_NAME} characters.")
         return {
             "id": one,
             "name": shortened(spans.name(one), _LONGEST_NAME),
@@ -74,7 +74,7 @@ def add_event_context(
         for row in nearest:
             if len(row["name"]) > _LONGEST_NAME:
                 row["name"] = row["name"][:_LONGEST_NAME] + "…"
-                answer.note_cut(f"Other events' names end after {_LONGEST_NAME} characters.")
+                answer.note_cut(f"Other events' names are cut after {_LONGEST_NAME} characters.")
         answer.add_rows(key, nearest)
 
 
@@ -86,7 +86,7 @@ def _spans_of(trace: Trace, rank: int | None, window: int) -> _engine.Spans:
         raise ValueError(f"each rank has its own ids, so pass `rank`, one of {ranks}.")
     files = [spans for spans in trace._spans if spans.rank() == rank]
     if not 0 <= window < len(files):
-        raise ValueError(f"`window` goes from 0 to {len(files) - 1} on rank {rank}.")
+        raise ValueError(f"`window` must be from 0 to {len(files) - 1} on rank {rank}.")
     return files[window]
 
 

@@ -38,7 +38,9 @@ TracePath = Annotated[
         "Systems' .sqlite, rocprofv3, XLA, Perfetto), or of a folder with one per rank."
     ),
 ]
-Rows = Annotated[int, Field(ge=1, le=MOST_ROWS, description="The most rows to return.")]
+Rows = Annotated[
+    int, Field(ge=1, le=MOST_ROWS, description="The maximum number of rows to return.")
+]
 
 
 def _option(description: str) -> object:
@@ -54,20 +56,24 @@ class Tools:
         trace: TracePath,
         steps: Annotated[str, _option("Only the steps from A up to B, as '3:5'.")] = "",
         phase: Annotated[
-            Literal["", "prefill", "decode", "mixed"], _option("The serving steps to judge.")
+            Literal["", "prefill", "decode", "mixed"], _option("The serving phase to analyze.")
         ] = "",
-        step_annotation: Annotated[str, _option("The range around a step.")] = "",
-        capture: Annotated[str, _option("A trace of the CUDA graphs' capture.")] = "",
-        model: Annotated[str, _option("A Hugging Face config.json, for serving's MFU.")] = "",
+        step_annotation: Annotated[
+            str, _option("The name of the annotation around each step.")
+        ] = "",
+        capture: Annotated[str, _option("A trace that recorded the CUDA graph capture.")] = "",
+        model: Annotated[str, _option("A Hugging Face config.json, for MFU in serving.")] = "",
         parallel: Annotated[str, _option("How that model is split, as 'tp=8,pp=2'.")] = "",
-        device_spec: Annotated[str, _option("Peaks for the roofline: 'H100', or a file.")] = "",
+        device_spec: Annotated[
+            str, _option("The GPU for the roofline: 'H100', or a file of peak rates.")
+        ] = "",
         rules: Annotated[str, _option("A JSON file of your own op categories.")] = "",
         no_collectives: Annotated[bool, _option("Leave communication out of op tables.")] = False,
     ) -> Answer:
         """Load a trace, and return its ranks, devices and health (what may be wrong or missing).
 
-        Other tools load a trace by themselves. Options given here hold for all later calls on this
-        path, until it is opened again. A file that has changed is read again.
+        Other tools load a trace by themselves. Options given here apply to all later calls on
+        this path, until it is opened again. A file that has changed is read again.
         """
         options = {
             "steps": steps,
@@ -90,9 +96,9 @@ class Tools:
         return answer
 
     def summary(self, trace: TracePath) -> Answer:
-        """Start here. One screen: what bounds the step, the top fixes and what each would save,
-        GPU busy and idle time, the top ops and warnings. For a job it names late ranks; for a hang,
-        who waits for whom."""
+        """Start here. One screen: the step's bottleneck, the top fixes and what each would save,
+        GPU busy and idle time, the top ops and warnings. For a job it names the stragglers; for a
+        hang, which ranks wait for which."""
         answer = Answer()
         answer.add("summary", self._open(trace, answer).summary(110), longest=12_000)
         return answer
@@ -101,7 +107,7 @@ class Tools:
         """What to fix, the largest saving first, with evidence, advice and the source line.
 
         Savings are per step and overlap, so do not add them. Pass one of `event_ids`, with
-        `evidence_rank` as the rank, to events_around. No rows means that no known fault was found;
+        `evidence_rank` as the rank, to events_around. No rows means that no check found a problem;
         summary says which checks could not run.
         """
         answer = Answer()
@@ -162,9 +168,11 @@ class Tools:
         self,
         trace: TracePath,
         id: Annotated[int, _option("From a finding's event_ids, or `id` in events.")],
-        rank: Annotated[int | None, _option("Needed in a job of several ranks.")] = None,
-        count: Annotated[int, Field(ge=0, le=25, description="Neighbors on each side.")] = 5,
-        window: Annotated[int, _option("Which file, if the rank has several.")] = 0,
+        rank: Annotated[int | None, _option("Needed if the job has several ranks.")] = None,
+        count: Annotated[
+            int, Field(ge=0, le=25, description="How many events to show on each side.")
+        ] = 5,
+        window: Annotated[int, _option("Which file, from 0, if the rank has several.")] = 0,
     ) -> Answer:
         """One op, API call or kernel in its context: its args (shapes, grid), `callers` (innermost
         first; for a kernel they begin with its launch), `children`, the `kernels` that it launched
@@ -183,9 +191,9 @@ class Tools:
             Field(
                 min_length=1,
                 max_length=20,
-                description="Factors on time, by name: 0.5 halves it, 0 removes it. A name is an "
-                "op ('aten::mm'), a kernel or a category ('GEMM') as the tables spell it, or "
-                "'host' for all CPU time. 'rank:2:NAME' changes one rank.",
+                description="A factor for the time of each name: 0.5 halves it, 0 removes it. A "
+                "name is an op ('aten::mm'), a kernel or a category ('GEMM') as the tables spell "
+                "it, or 'host' for all CPU time. 'rank:2:NAME' changes one rank.",
             ),
         ],
     ) -> Answer:
@@ -205,7 +213,7 @@ class Tools:
 
     def diff(self, base: TracePath, new: TracePath, limit: Rows = 10) -> Answer:
         """What changed from the run `base` to the run `new`, the largest change first: the totals,
-        the causes, findings that came or went, and ops by GPU time and by CPU time. A positive
+        the causes, new and resolved findings, and ops by GPU time and by CPU time. A positive
         change_ns is slower. Where `significant` is false the change is within the noise between
         steps; where it is null, there are too few steps to tell."""
         answer = Answer()
@@ -222,7 +230,7 @@ class Tools:
     def _open(self, path: str, answer: Answer) -> Trace:
         trace, state = self._traces.get(path)
         if state == "reloaded":
-            answer.add("note", "A file has changed and was read again, so earlier ids are void.")
+            answer.add("note", "A file has changed and was read again, so earlier ids are invalid.")
         return trace
 
 

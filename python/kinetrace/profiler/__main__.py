@@ -7,7 +7,7 @@ import torch
 
 from kinetrace.profiler import _build
 
-_COMMANDS = """build: compile the shim and the device collector, ahead of their first use.
+_COMMANDS = """build: compile the recorder and the device collector now, instead of at first use.
 include: print the folder of kinetrace_collector.h."""
 
 

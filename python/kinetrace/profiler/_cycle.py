@@ -35,7 +35,7 @@ def check_no_other_profiler() -> None:
         or torch.autograd._profiler_enabled()
         or autograd_profiler._is_profiler_enabled
     ):
-        other = "another profiler of its own" if Cycle.running else "PyTorch's profiler"
+        other = "another kinetrace profiler" if Cycle.running else "PyTorch's profiler"
         raise RuntimeError(
             f"kinetrace cannot start: {other} is recording in this process. Stop that one first."
         )
@@ -54,7 +54,7 @@ class Cycle:
         if options.with_flops and self._shim is None:
             raise ValueError(
                 "with_flops needs kinetrace's own recorder. "
-                "`python -m kinetrace.profiler build` says what that lacks."
+                "`python -m kinetrace.profiler build` says what is missing."
             )
         self._hook: _engine.FrameHook | None = None
         self._has_frames = bool(self._shim and (options.with_stack or options.with_modules))
@@ -64,7 +64,7 @@ class Cycle:
         self._cost = self._measure_cost(needs_torch)
         self._native = NativeCollector(options.native) if options.native else None
         if self._native:
-            self._native.warn_of_failure("Only the host is recorded.")
+            self._native.warn_of_failure("Only the CPU is recorded.")
         self._torch = TorchCollector(options, self._shim is None) if needs_torch else None
         self._knows_process_group = False
         self.first_byte = 0

@@ -106,7 +106,7 @@ class ProfilerEvents(Events, EventList):  # type: ignore[misc]
         self._calls().export_stacks(path, metric)
 
     def export_chrome_trace(self, path: str | os.PathLike[str]) -> None:
-        """A bare list of spans, as PyTorch's is; but any name stays valid JSON."""
+        """Writes a bare list of events, as PyTorch does, but escapes every name."""
         spans = [
             {
                 "name": event.trace_name,

@@ -28,9 +28,10 @@ class FlightRecorder:
             numbered: run.ktrace gives run.1.ktrace, run.2.ktrace ...
         steps: How many whole steps are kept, besides the one that is running.
         slower_than: Dump after any step but the first that took more seconds than this.
-        most_slow_dumps: How often a slow step may cause one.
+        most_slow_dumps: The maximum number of dumps that slow steps may cause.
         signal: Dump on this signal, even while Python hangs.
-        memory_mb: If the steps need more, their oldest records go, and `health` counts them.
+        memory_mb: The buffer's size. If the steps need more, their oldest records are dropped, and
+            `health` counts them.
         device_collector: "native" or the path of a collector, to keep GPU events too.
     """
 
@@ -63,7 +64,7 @@ class FlightRecorder:
             raise ValueError(f"the signal {signal!r} cannot be caught. Use signal.SIGUSR2.")
         if device_collector == "torch":
             raise ValueError(
-                "PyTorch's collector hands its events over only at a stop, so a flight recorder "
+                "PyTorch's collector delivers its events only when it stops, so a flight recorder "
                 'cannot use it. Pass device_collector="native".'
             )
         activities = supported_activities() if device_collector else {ProfilerActivity.CPU}
@@ -100,7 +101,7 @@ class FlightRecorder:
         if _shim.load() is None:
             raise RuntimeError(
                 "the flight recorder needs kinetrace's own recorder. "
-                "`python -m kinetrace.profiler build` says what that lacks."
+                "`python -m kinetrace.profiler build` says what is missing."
             )
         cycle = Cycle(self._options, self)
         metadata = {"flight_recorder": json.dumps({"steps": self._kept["kept_steps"]})}
@@ -125,14 +126,14 @@ class FlightRecorder:
         self._begin_step()
 
     def dump(self) -> Path | None:
-        """Writes what is kept, and goes on. None if the file could not be written."""
+        """Writes the kept steps, and keeps recording. None if the file could not be written."""
         if not self._is_running():
             raise RuntimeError("the flight recorder is not running. Dump before it stops.")
         path = _engine.dump_steps(Channel.TIMELINE)
         return None if path is None else Path(os.fsdecode(path))
 
     def stop(self) -> None:
-        """Forgets what is kept, and removes its file. Dumps stay."""
+        """Discards the kept steps and removes the `output` file. Dumps stay."""
         if self._cycle and self._is_running():
             self._cycle.check_thread()
             self._step_region.__exit__(None, None, None)

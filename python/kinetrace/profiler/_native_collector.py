@@ -20,7 +20,7 @@ from kinetrace.profiler._shim import Channel
 
 
 class NativeCollector:
-    """Making one begins its warm-up. What fails gives a warning, and the host is still recorded."""
+    """Making one begins its warm-up. What fails gives a warning, and the CPU is still recorded."""
 
     _running: ClassVar[NativeCollector | None] = None  # The engine runs one at a time.
 
@@ -36,7 +36,7 @@ class NativeCollector:
         """Ends the warm-up, once the recording has started."""
         if NativeCollector._running is not self and not self.failure:
             self.failure = self._start()
-            self.warn_of_failure("Only the host is recorded.")
+            self.warn_of_failure("Only the CPU is recorded.")
         if self.failure:
             _engine.note_collector_failure()
         _engine.keep_collected()

@@ -71,9 +71,9 @@ def parse_activities(activities: Iterable[Any] | None) -> dict[Any, list[str] | 
     for item in supported_activities() if activities is None else activities:
         for activity, kinds in item.items() if isinstance(item, dict) else [(item, None)]:
             if not isinstance(activity, ProfilerActivity):
-                raise TypeError(f"activities holds {activity!r:.80}, which is no ProfilerActivity.")
+                raise TypeError(f"{activity!r:.80} in activities is not a ProfilerActivity.")
             if activity == ProfilerActivity.CPU and kinds is not None:
-                raise ValueError("kinetrace cannot narrow ProfilerActivity.CPU; pass it alone.")
+                raise ValueError("kinetrace cannot filter ProfilerActivity.CPU; pass it alone.")
             parsed[activity] = kinds
     return parsed
 
@@ -86,7 +86,7 @@ def native_collector(choice: Any, activities: dict[Any, list[str] | None]) -> Na
         isinstance(choice, str) and choice != "native" and "/" not in choice and "." not in choice
     ):
         raise ValueError(
-            f'device_collector is "torch", "native" or the path of a library, not {choice!r:.80}.'
+            f'device_collector must be "torch", "native" or a library path, not {choice!r:.80}.'
         )
     devices = [activity for activity in activities if activity != ProfilerActivity.CPU]
     if len(devices) > 1:
@@ -102,7 +102,9 @@ def native_collector(choice: Any, activities: dict[Any, list[str] | None]) -> Na
     kinds = 0
     for name in names:
         if name not in _KIND_BITS:
-            raise ValueError(f"a native collector has {', '.join(_KIND_BITS)}; not {name!r:.80}.")
+            raise ValueError(
+                f"a native collector records {', '.join(_KIND_BITS)}; not {name!r:.80}."
+            )
         kinds |= _KIND_BITS[name]
     library = None if choice == "native" else Path(choice).expanduser().absolute()
     return Native(activity, library, kinds)
@@ -136,7 +138,9 @@ def checked_output(path: str | os.PathLike[str]) -> Path:
 def checked_metadata(key: str, value: str) -> tuple[str, str]:
     """The key, and the value as JSON that every reader takes."""
     if key in _RESERVED_KEYS:
-        raise ValueError(f"the metadata key {key!r} belongs to the trace itself. Choose another.")
+        raise ValueError(
+            f"the metadata key {key!r} is reserved by the trace format. Choose another."
+        )
     try:
         # JSON has no inf or nan, though Python writes them.
         parsed = json.loads(value, parse_constant=str)

@@ -181,7 +181,7 @@ class profile:
         self.add_metadata_json(key, json.dumps(value))
 
     def add_metadata_json(self, key: str, value: str) -> None:
-        """Goes into the cycle that is recording, or else the next."""
+        """Adds metadata to the cycle that is recording, or else to the next one."""
         key, value = _options.checked_metadata(key, value)
         if self._cycle and self._is_recording:
             self._cycle.add_metadata(key, value)
@@ -189,7 +189,7 @@ class profile:
             self._waiting_metadata[key] = value
 
     def preset_metadata_json(self, key: str, value: str) -> None:
-        """Goes into every later cycle."""
+        """Adds metadata to every later cycle."""
         self.preset_metadata.update([_options.checked_metadata(key, value)])
 
     def set_custom_trace_id_callback(self, callback: Callable[[], str]) -> None:
@@ -201,7 +201,7 @@ class profile:
     def export_chrome_trace(
         self, path: str | os.PathLike[str], use_python_export: bool = False
     ) -> None:
-        """Writes the last cycle, whole or not at all, and as often as you like."""
+        """Writes the last cycle, completely or not at all. It can be called repeatedly."""
         if use_python_export:
             raise ValueError("kinetrace has one exporter. Leave use_python_export out.")
         with _warning_if_unwritten():
@@ -211,7 +211,7 @@ class profile:
         self, path: str | os.PathLike[str], metric: str = "self_cpu_time_total"
     ) -> None:
         if metric not in _STACK_METRICS:
-            raise ValueError(f"metric is one of {', '.join(_STACK_METRICS)}, not {metric!r}.")
+            raise ValueError(f"metric must be one of {', '.join(_STACK_METRICS)}, not {metric!r}.")
         if not self.with_stack:
             raise ValueError("export_stacks() needs a recording with with_stack=True.")
         with _warning_if_unwritten():
@@ -225,7 +225,7 @@ class profile:
         )
 
     def events(self) -> ProfilerEvents:
-        """An EventList in order of beginnings, whose events are made on demand."""
+        """An EventList in order of start time, whose events are created on demand."""
         return self._results(self._all_cycles).events()
 
     def key_averages(
@@ -234,7 +234,7 @@ class profile:
         group_by_stack_n: int = 0,
         group_by_overload_name: bool = False,
     ) -> Any:
-        """PyTorch's own EventList of FunctionEventAvg, so table() is as you know it."""
+        """PyTorch's own EventList of FunctionEventAvg, so table() works as in PyTorch."""
         if group_by_overload_name:
             raise ValueError("kinetrace keeps no overload names in a timeline.")
         results = self._results(self._all_cycles)

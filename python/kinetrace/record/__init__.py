@@ -46,6 +46,6 @@ def main() -> None:
         if "Profiler is already enabled" in str(error):
             _run.say(
                 "the script starts a profiler of its own while kinetrace.record is recording. "
-                "Switch it off, or change its import to kinetrace.profiler and run it plainly."
+                "Switch it off, or change its import to kinetrace.profiler and run it directly."
             )
         raise

@@ -25,14 +25,14 @@ def _step_range(text: str) -> tuple[int, int]:
     first, _, end = text.partition(":")
     if first.isdecimal() and end.isdecimal() and int(first) < int(end):
         return int(first), int(end)
-    raise argparse.ArgumentTypeError(f"{text!r} is no range such as 10:15")
+    raise argparse.ArgumentTypeError(f"{text!r} is not a range such as 10:15")
 
 
 def _signal_named(name: str) -> int:
     try:
         number = signal.Signals["SIG" + name.upper().removeprefix("SIG")]
     except KeyError:
-        raise argparse.ArgumentTypeError(f"{name!r} is no signal such as USR2") from None
+        raise argparse.ArgumentTypeError(f"{name!r} is not a signal such as USR2") from None
     if number in (signal.SIGKILL, signal.SIGSTOP):
         raise argparse.ArgumentTypeError(f"{number.name} cannot be caught. Use USR2")
     return number
@@ -50,7 +50,7 @@ def _output(text: str) -> str:
             with path.open("rb") as file:
                 if file.read(len(_MAGIC)) not in (b"", _MAGIC):
                     raise argparse.ArgumentTypeError(
-                        f"{text!r} exists and is no recording. Choose a name such as run.ktrace"
+                        f"{text!r} exists and is not a recording. Choose a name such as run.ktrace"
                     )
     return text
 
@@ -61,7 +61,7 @@ def _seconds(text: str) -> float:
             return float(text)
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"{text!r} is no number of seconds")
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -80,15 +80,19 @@ def make_parser() -> argparse.ArgumentParser:
         default="run.ktrace",
         help="the recording (default: run.ktrace)",
     )
-    add("--no-follow", action="store_true", help="leave out the processes that SCRIPT starts")
+    add("--no-follow", action="store_true", help="do not record the processes that SCRIPT starts")
     add(
         "--step-on",
         metavar="NAME",
         help="begin a step at each call of this nn.Module (class or path) or record_function",
     )
-    add("--host-only", action="store_true", help="leave kernels and copies out")
-    add("--device-collector", metavar="NAME", help="torch, native, or the path of a collector")
-    add("--no-shapes", action="store_true", help="leave the inputs of ops out")
+    add("--host-only", action="store_true", help="record only the CPU, without kernels and copies")
+    add(
+        "--device-collector",
+        metavar="NAME",
+        help="what records GPU events: torch, native, or the path of a collector",
+    )
+    add("--no-shapes", action="store_true", help="do not record the ops' input shapes")
     add("--memory", action="store_true", help="record allocations")
     add("--stack", action="store_true", help="record Python frames and modules")
     add("--modules", action="store_true", help="record nn.Module calls")
@@ -98,22 +102,38 @@ def make_parser() -> argparse.ArgumentParser:
     add("arguments", nargs=argparse.REMAINDER, metavar="ARGS").required = False
     add = parser.add_argument_group("when to record (default: all the time)").add_argument
     add("--steps", type=_step_range, metavar="A:B", help="only steps A up to B, counted from 0")
-    add("--after", type=_seconds, metavar="SECONDS", help="start this long after SCRIPT does")
-    add("--for", dest="duration", type=_seconds, metavar="SECONDS", help="stop after this long")
+    add(
+        "--after",
+        type=_seconds,
+        metavar="SECONDS",
+        help="start recording this long after SCRIPT starts",
+    )
+    add(
+        "--for",
+        dest="duration",
+        type=_seconds,
+        metavar="SECONDS",
+        help="stop recording after this long",
+    )
     add(
         "--signal",
         type=_signal_named,
-        help="start on this signal, and stop on the next. With --keep-steps, write the steps on it "
-        "(default there: USR2)",
+        help="start recording on this signal, and stop on the next one. With --keep-steps, write "
+        "the kept steps on this signal (default: USR2)",
     )
     add = parser.add_argument_group("flight recorder").add_argument
     add(
         "--keep-steps",
         type=int,
         metavar="N",
-        help="keep only the last N, and write them at the end",
+        help="keep only the last N steps, and write them at the end",
     )
-    add("--slower-than", type=float, metavar="SECONDS", help="also write them after such a step")
+    add(
+        "--slower-than",
+        type=float,
+        metavar="SECONDS",
+        help="also write the kept steps after any step that takes longer than this",
+    )
     return parser
 
 
@@ -125,18 +145,18 @@ def parse(words: list[str]) -> argparse.Namespace:
     if not options.is_module and not Path(options.script).is_file():
         parser.error(f"{options.script}: no such file. For a module, put -m before its name.")
     if options.keep_steps is None and options.slower_than is not None:
-        parser.error("--slower-than goes with --keep-steps.")
+        parser.error("--slower-than needs --keep-steps.")
     is_timed = options.after is not None or options.duration is not None
     if is_timed and (options.steps or options.keep_steps is not None):
-        parser.error("--after and --for go with neither --steps nor --keep-steps.")
+        parser.error("--after and --for cannot be combined with --steps or --keep-steps.")
     if options.signal and (options.steps or options.after is not None):
-        parser.error("--signal goes with neither --steps nor --after.")
+        parser.error("--signal cannot be combined with --steps or --after.")
     if options.step_on == "":
         parser.error("--step-on takes the name of a module or an annotation.")
     if options.keep_steps is not None and (options.steps or options.execution_trace):
-        parser.error("--keep-steps goes with neither --steps nor --execution-trace.")
+        parser.error("--keep-steps cannot be combined with --steps or --execution-trace.")
     if options.device_collector and options.host_only:
-        parser.error("--device-collector does not go with --host-only.")
+        parser.error("--device-collector cannot be combined with --host-only.")
     if options.device_collector == "torch" and options.keep_steps is not None:
         parser.error("--keep-steps takes --device-collector native, or the path of a collector.")
     numbers = (options.keep_steps, options.slower_than, options.duration)

@@ -113,7 +113,7 @@ class _Process:
             try:
                 _conclude(self._run, recording)
             except OSError as error:
-                say(f"the files of the run were not put in order: {error}")
+                say(f"the files of the run could not be sorted into ranks and helpers: {error}")
             self._run.end()
         return True
 
@@ -158,7 +158,7 @@ def _why_nothing(run: Run, first: Recording, members: list[Member]) -> str:
         if any(member.has_stepped for member in members[1:]):
             return f"no process reached step {options.steps[0]}"
         return f"the script ended in step {first.step_number}"
-    return "no op ran in the time that was asked for" if run.has_window else "no op was seen"
+    return "no op ran in the requested period" if run.has_window else "no op was recorded"
 
 
 def record_first_process(run: Run) -> None:
@@ -167,7 +167,7 @@ def record_first_process(run: Run) -> None:
     output = _options.checked_output(options.output)
     begins_later = run.has_window or options.steps or options.step_on
     if begins_later and (cause := _files.why_unwritable(output)):
-        say(f"{cause}. The script runs all the same.")
+        say(f"{cause}. The script runs anyway.")
     if options.keep_steps is None:
         _recorders.make_profile(options, 0, False, False, None)
     else:

@@ -4,8 +4,9 @@
 # %% all
 """Runs one op of a trace with its recorded inputs, and times it. Written by `kinetrace replay`.
 
-A trace holds no tensor's data, device or storage offset, no string and no overload name. So the
-data is made up, and the run prints whatever else it had to guess. OVERRIDES corrects a guess.
+A trace does not record tensors' data, devices or storage offsets, nor strings or overload names.
+So the data is made up, and the script prints whatever else it had to guess. To correct a guess,
+set the value in OVERRIDES.
 """
 
 import argparse
@@ -140,7 +141,9 @@ def choose_overload() -> Any:
 
     best = min((getattr(packet, name) for name in packet.overloads()), key=total_misfit)
     if len(best._schema.arguments) != len(INPUTS):
-        guesses.append(f"{len(INPUTS)} inputs were recorded, and this overload is only the nearest")
+        guesses.append(
+            f"{len(INPUTS)} inputs were recorded, and this overload is only the closest match"
+        )
     return best
 
 
@@ -165,7 +168,9 @@ def guess_argument(argument: Any, recorded: Input, earlier: Arguments, device: A
     elif kind in ("int", "float", "bool", "number") or name == "reduce":
         value = USUAL_VALUES.get(name, True if kind == "bool" else 1)
     else:
-        why = " PyTorch leaves out lists of over 30, and old versions all." * ("List" in kind)
+        why = " PyTorch leaves out lists of over 30 items, and old versions all lists." * (
+            "List" in kind
+        )
         sys.exit(f"The trace does not hold `{name}`, a {kind}.{why} Set it in OVERRIDES.")
     guesses.append(f"{name}={value!r}, which was not recorded")
     return value
@@ -285,7 +290,7 @@ def spread_indices(args: Arguments) -> None:
         bound = table.size(args.get("dim", 0)) if table.dim() else 1
     if name not in OVERRIDES and bound > 0:
         args[name].new_empty(0).set_(args[name].untyped_storage()).random_(bound)
-        guesses.append(f"{name} is uniform below {bound}; real ones may repeat or be in order")
+        guesses.append(f"{name} is random below {bound}; real indices may repeat or be sorted")
 
 
 # %% _?(unsafe_)?index_put(_impl)?_?
@@ -447,7 +452,7 @@ def replay(device: Any, repeat: int, seconds: float) -> None:
 
     kernels = "no kernels seen" if RECORDED_GPU_US is None else f"{RECORDED_GPU_US} us in kernels"
     print(f"Recorded: {RECORDED_CPU_US} us on the CPU, {kernels}")
-    print(f"Replayed: median {statistics.median(timed):.1f} us, least {min(timed):.1f} us", end="")
+    print(f"Replayed: median {statistics.median(timed):.1f} us, min {min(timed):.1f} us", end="")
     print(f", from call to sync ({len(timed)} timed, {warm_up} to warm up)")
     if device.type != "cpu":
         call = equivalent or prepare(overload, args)
@@ -466,8 +471,8 @@ def give_up() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", help="default: the GPU if there is one, else the CPU")
-    parser.add_argument("--repeat", type=int, default=100, help="the most calls to time")
-    parser.add_argument("--seconds", type=float, default=3, help="how long to repeat at most")
+    parser.add_argument("--repeat", type=int, default=100, help="time at most this many calls")
+    parser.add_argument("--seconds", type=float, default=3, help="repeat for at most this long")
     parser.add_argument("--timeout", type=float, default=60, help="give up after this many seconds")
     parser.add_argument("--load", action="append", default=[], help="a custom op's module or .so")
     options = parser.parse_args()
