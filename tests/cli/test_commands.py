@@ -4,11 +4,12 @@ import csv
 import gzip
 import json
 import os
+import re
 import resource
 
 import pytest
 
-from harness import EXAMPLE, kernel, run, table, write_trace
+from harness import EXAMPLE, columns, kernel, run, table, write_trace
 
 
 def test_version_and_help():
@@ -31,6 +32,17 @@ def test_tables_as_json_and_csv_have_the_columns_of_the_real_table():
     assert all(row["definition"] and row["table_description"] for row in described)
     as_csv = run("tables", "steps", "--format", "csv").stdout
     assert list(csv.DictReader(as_csv.splitlines())) == of_steps
+
+
+def test_no_definition_leans_on_the_column_before_it():
+    leans = re.compile(
+        r"^(The same|The rest|Likewise|Ditto|Of|That|Those|These|Their|Both)\b"
+        r"|\bof (that|those|these)( in|[.,;])"
+        r"|\b(the next|the previous|the \w+ above)( two| three)?[.,;]"
+    )
+    described = json.loads(run("tables", "--format", "json").stdout)
+    leaning = [row for row in described if leans.search(row["definition"])]
+    assert columns(leaning, "table column definition") == []
 
 
 @pytest.mark.parametrize(
