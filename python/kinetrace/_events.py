@@ -45,7 +45,7 @@ _DEVICE_TYPES: dict[str | None, DeviceType] = {
 
 
 class Interval(NamedTuple):
-    """Microseconds since the first span of the rank began."""
+    """Microseconds since the first event of the rank began."""
 
     start: float
     end: float
@@ -63,7 +63,7 @@ class Kernel(NamedTuple):
 
 
 class Event:
-    """One span. It reads from the trace's memory, and keeps that alive."""
+    """One event. It reads from the trace's memory, and keeps that alive."""
 
     __module__ = "kinetrace"
     __slots__ = ("_id", "_spans")
@@ -121,7 +121,7 @@ class Event:
 
     @property
     def thread(self) -> int | None:
-        """The operating system's id of the thread; on a device, the stream."""
+        """The operating system's id of the thread; on a GPU, the stream."""
         return self._spans.tid(self._id)
 
     @property
@@ -131,7 +131,7 @@ class Event:
 
     @property
     def device_index(self) -> int | None:
-        """The `device` of the tables; None on the host."""
+        """The `device` of the tables; None on the CPU."""
         return self._spans.device(self._id) if self._is_on_device else None
 
     @property
@@ -141,7 +141,7 @@ class Event:
 
     @property
     def flow_type(self) -> int:
-        """0: no flow. 1: forward to backward. 2: launch to device."""
+        """0: no flow. 1: forward to backward. 2: launch to kernel."""
         return self._spans.flow_type(self._id)
 
     @property
@@ -223,7 +223,7 @@ class Event:
 
     @property
     def device_time_total(self) -> float | None:
-        """On the host, that of its `kernels` and its descendants'. On a device, its duration."""
+        """On the CPU, the time of its `kernels` and its descendants'. On a GPU, its duration."""
         on_host = self._spans.total_device_time
         return _microseconds(self.duration_ns if self._is_on_device else on_host(self._id))
 

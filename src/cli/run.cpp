@@ -123,15 +123,16 @@ int run_diff(const Arguments& arguments) {
   const std::optional<double> change = comparison.worst_change_percent();
   if (comparison.difference_in_load)
     throw Error(arguments.traces[0],
-                *comparison.difference_in_load + ", so --fail-above cannot judge",
+                *comparison.difference_in_load + ", so --fail-above cannot compare them",
                 "Record both under the same load");
   if (comparison.base_has_steps != comparison.new_has_steps)
     throw Error(comparison.base_has_steps ? arguments.traces[0] : arguments.base,
-                "has no complete step, unlike the other, so --fail-above cannot judge",
+                "has no complete step, unlike the other, so --fail-above cannot compare them",
                 "Record both in the same way");
   if (!change)
     throw Error(comparison.time.base == 0 ? arguments.base : arguments.traces[0],
-                "holds nothing that took time, so --fail-above cannot judge", "Record it again");
+                "holds nothing that took time, so --fail-above cannot compare them",
+                "Record it again");
   if (*change <= *arguments.fail_above) return status;
   say(fmt::format("the time has changed by {:+.2f}%, which is above {}%.", *change,
                   *arguments.fail_above));

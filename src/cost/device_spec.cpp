@@ -131,8 +131,9 @@ DeviceSpec spec_named_by_user(const std::string& name_or_file) {
     return read_spec(name_or_file);
   std::vector<std::string> names;
   for (const DeviceSpec& spec : known_specs()) names.push_back(spec.name);
-  throw UsageError(fmt::format("no device spec is named '{}'. Name a JSON file, or one of {}.",
-                               name_or_file, fmt::join(names, ", ")));
+  throw UsageError(
+      fmt::format("there are no built-in peaks for '{}'. Name a JSON file, or one of {}.",
+                  name_or_file, fmt::join(names, ", ")));
 }
 
 }  // namespace kinetrace

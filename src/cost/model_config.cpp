@@ -126,9 +126,10 @@ class ConfigReader {
     const std::vector<std::string_view> kinds = file_.list(json("layer_types"), "layer_types");
     if (size({"full_attention_interval"}) || !json("hybrid_override_pattern").empty() ||
         contains(json("layer_types"), "linear_attention") || contains(json("layer_types"), "mamba"))
-      throw Error(path_,
-                  "some of its layers have no attention, and such models have no cost formulas",
-                  "Leave out --model; all but MFU and bandwidth works without it");
+      throw Error(
+          path_,
+          "some of its layers have no attention, and FLOPs cannot be counted for such models",
+          "Leave out --model; all but MFU and bandwidth works without it");
     const int64_t full_every = size({"sliding_window_pattern"})
                                    .value_or(is_among(type, {"gpt_oss", "gemma2"}) ? 2 : count + 1);
     const int64_t dense_first = size({"first_k_dense_replace"}).value_or(0);

@@ -49,15 +49,15 @@ bool does_cache_explain(const Cost& cost, const DeviceSpec& device, const Roofli
 std::string why_above_roofline(const Cost& cost, const DeviceSpec& device, const Roofline& roofline,
                                double time_ns) {
   if (roofline.least_ns > 10 * time_ns)
-    return "No cache explains this much; check the device's spec, whose bandwidth is in GB/s";
+    return "No cache explains this much; check the GPU's spec, whose bandwidth is in GB/s";
   if (roofline.is_compute_bound)
     return "It did fewer operations than the formula counts, as Winograd's algorithm, a mask or a "
-           "window allows; or the device is faster than its spec";
+           "window allows; or the GPU is faster than its spec";
   if (does_cache_explain(cost, device, roofline, time_ns))
     return fmt::format("Enough of its data fits in the {} MB cache, which is faster than memory",
                        device.cache_mb);
   return "It moved fewer bytes than the formula counts, as when its inputs share memory or are in "
-         "cache; or the device is faster than its spec";
+         "cache; or the GPU is faster than its spec";
 }
 
 std::optional<std::string> unit_name(bool uses_matrix_units, Precision precision) {

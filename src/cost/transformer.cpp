@@ -54,8 +54,8 @@ std::optional<Cost> attention_cost(const AttentionLayout& layout, const Batch& b
                 (prefill->keys + decode->keys) * cached_for_token * layout.cache_element_bytes,
             layout.query.precision, true};
   cost.caveat = prefill->assumes_empty_cache
-                    ? "The step's marker lacks the cache's length, so it assumes an empty cache"
-                    : "Its lengths are from the step's marker";
+                    ? "The step's annotation lacks the cache's length, so it assumes an empty cache"
+                    : "Its lengths are from the step's annotation";
   return cost;
 }
 

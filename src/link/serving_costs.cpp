@@ -18,7 +18,7 @@ constexpr std::string_view kFromModel = "Its shapes are from --model";
 constexpr std::string_view kFromModelWithExperts =
     "Its shapes are from --model, and it assumes that tokens pick their experts at random";
 constexpr std::string_view kSharedByTime =
-    "It is its share, by time, of what several kernels of a layer do together";
+    "Several kernels of a layer do this work together, and it is split among them by their time";
 // A layer whose attention is this much quicker than the slowest has a window of unknown size.
 constexpr double kQuickLayerShare = 0.6;
 

@@ -198,7 +198,7 @@ StepRange parse_step_range(const std::string& text) {
     if (first && end && *first >= 0 && *first < *end) return {*first, *end};
   }
   throw UsageError(fmt::format(
-      "'{}' is no range of steps. 3:5 means steps 3 and 4, and either number can be left out.",
+      "'{}' is not a range of steps. 3:5 means steps 3 and 4, and either number can be left out.",
       text));
 }
 

@@ -122,7 +122,7 @@ void def_of_span(nb::class_<Spans>& type, const char* name, Get get) {
   type.def(
       name,
       [get](Spans& spans, EventId id) {
-        if (id >= spans.events().size()) throw nb::index_error("no span has this id");
+        if (id >= spans.events().size()) throw nb::index_error("no event has this id");
         return get(spans, id);
       },
       nb::arg("id"));

@@ -18,16 +18,18 @@ WhatIf parse_what_if(const std::string& text) {
   const bool has_name = mark != std::string::npos && mark != 0;
   const double factor = has_name ? parse_real(text.substr(mark + 1)).value_or(-1) : -1;
   if (!(factor >= 0 && factor <= 1000))
-    throw UsageError("'" + text +
-                     "' is no NAME=FACTOR. The factor, from 0 to 1000, multiplies the time: "
-                     "aten::mm=0.5 makes that op twice as fast.");
+    throw UsageError(
+        "'" + text +
+        "' is not of the form NAME=FACTOR. The factor, from 0 to 1000, multiplies the time: "
+        "aten::mm=0.5 makes that op twice as fast.");
   WhatIf change{valid_utf8(text.substr(0, mark)), factor};
   if (!text.starts_with(kRankPrefix)) return change;
   int64_t rank = 0;
   const auto [colon, error] =
       std::from_chars(text.data() + kRankPrefix.size(), text.data() + mark, rank);
   if (error != std::errc() || *colon != ':' || colon + 1 == text.data() + mark)
-    throw UsageError("'" + text + "' is no rank:N:NAME=FACTOR, such as rank:7:host=0.5.");
+    throw UsageError("'" + text +
+                     "' is not of the form rank:N:NAME=FACTOR, such as rank:7:host=0.5.");
   return {valid_utf8(std::string_view(colon + 1, text.data() + mark)), factor, rank};
 }
 
@@ -49,7 +51,7 @@ SessionOptions options_for(const Request& request) {
   if (!request.phase.empty()) analysis.phase = phase_named(request.phase);
   if (!request.phase.empty() && !analysis.phase)
     throw UsageError("'" + valid_utf8(request.phase) +
-                     "' is no phase. Name prefill, decode or mixed.");
+                     "' is not a phase. Name prefill, decode or mixed.");
   if (!request.parallel.empty()) analysis.parallel = parse_parallel_sizes(request.parallel);
   if (!request.parallel.empty() && request.model.empty())
     throw UsageError("--parallel says how the model of --model is split, so give that too.");

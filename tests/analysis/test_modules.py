@@ -47,6 +47,25 @@ def test_backward_and_recomputed_work_go_to_the_forward_module(training):
     ]
 
 
+def test_a_module_inside_one_of_its_class_counts_once(tmp_path):
+    events = [
+        frame("nn.Module: Sequential_0", 10, 100),
+        frame("nn.Module: Sequential_1", 15, 40),
+        frame("nn.Module: Block_3D_0", 18, 10),
+        *op_with_kernel("aten::mm", 20, duration=1),
+        *op_with_kernel("aten::relu", 40, duration=2),
+        frame("nn.Module: Block_3D_1", 60, 20),
+        *op_with_kernel("aten::mm", 65, duration=4),
+        *op_with_kernel("aten::add_", 400, duration=8),
+    ]
+    rows = table("modules_by_class", write_trace(tmp_path / "trace.json", events))
+    assert columns(rows, "class instances device_time_ns self_ns cpu_time_ns cpu_percent") == [
+        ("Sequential", 2, 7000, 2000, 12000, 75),
+        ("Block_3D", 2, 5000, 5000, 8000, 50),
+        (None, None, 8000, 8000, 4000, 25),
+    ]
+
+
 def test_an_annotation_holds_what_the_backward_thread_launches_meanwhile(training):
     assert columns(table("annotations", training), "name count host_ns device_time_ns") == [
         ("step", 1, 999_000, 31000),

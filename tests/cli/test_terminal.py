@@ -12,7 +12,16 @@ import time
 
 import pytest
 
-from harness import EXAMPLE, KINETRACE, kernel, run, write_trace
+from harness import (
+    EXAMPLE,
+    KINETRACE,
+    SHARED,
+    kernel,
+    needs_shared,
+    op_with_kernel,
+    run,
+    write_trace,
+)
 
 
 def in_terminal(*arguments, width=80, env=None, feed=None):
@@ -44,6 +53,26 @@ def test_the_summary_fits_the_width(width):
     assert len(lines) <= 24 or width < 60
 
 
+@needs_shared
+@pytest.mark.parametrize("width", [80, 200])
+def test_the_first_screen_of_every_real_trace_has_the_time_by_category(width):
+    traces = SHARED / "traces"
+    for trace in [*traces.glob("*.gz"), *traces.glob("*ranks")]:
+        shown = in_terminal("report", trace, width=width, env={"NO_COLOR": "1"})
+        assert "time by category" in shown, trace
+        assert len(shown.splitlines()) < 24, trace
+        assert max(map(len, shown.splitlines())) <= width, trace
+
+
+def test_a_warning_is_wrapped_in_a_terminal_and_one_line_in_a_log(tmp_path):
+    trace = write_trace(
+        tmp_path / "t.json", [kernel("k", correlation=1), *op_with_kernel("op", 50)]
+    )
+    lines = in_terminal("table", "steps", trace, width=60).splitlines()
+    assert ("kinetrace: warning" in "".join(lines), max(map(len, lines)) <= 60) == (True, True)
+    assert len(run("table", "steps", trace).stderr.splitlines()) == 1
+
+
 def test_names_that_are_cut_stay_apart(tmp_path):
     events = [kernel(f"Cijk_{'Alik_' * 20}MT{size}x64_{'SN_' * 20}") for size in (128, 256)]
     summary = run("report", write_trace(tmp_path / "t.json", events)).stdout
@@ -60,7 +89,7 @@ def test_colour_is_only_for_terminals_that_want_it():
 def test_a_trace_without_device_work_shows_host_ops(tmp_path):
     op = kernel("aten::mm") | {"cat": "cpu_op"}
     summary = run("report", write_trace(tmp_path / "cpu.json", [op])).stdout
-    assert re.search(r"Top host ops.*\n  aten::mm .* 5\.00 µs 100\.0%", summary)
+    assert re.search(r"Top ops by CPU self time.*\n  aten::mm .* 5\.00 µs 100\.0%", summary)
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,18 @@ def test_each_gemm_of_a_layer_gets_its_own_shape(tmp_path):
     assert used["floor_ns"] == pytest.approx((2 * sum(weights) + cache) / 3350, rel=0.03)
 
 
+def test_the_table_of_gemms_has_the_sizes_of_the_model(tmp_path):
+    costs(tmp_path, decode(16), SMALL)
+    rows = table("gemms", tmp_path / "trace.json", "--model", write_config(tmp_path, SMALL))
+    assert sorted(columns(rows, "m n k count")) == [
+        (16, 1024, 1024, 4),
+        (16, 1024, 4096, 4),
+        (16, 1536, 1024, 4),
+        (16, 8192, 1024, 4),
+        (16, 32000, 1024, 1),
+    ]
+
+
 def test_the_total_holds_where_kernels_and_products_do_not_pair_up(tmp_path):
     unfused = forward_pass(
         1000, [NORM, GEMM, GEMM, GEMM, ATTENTION, GEMM, GEMM, GEMM, ACTIVATION, GEMM]

@@ -8,7 +8,8 @@ import re
 import openpyxl
 import pytest
 
-from harness import EXAMPLE, SHARED, needs_shared, run
+from harness import EXAMPLE, ROOT, SHARED, needs_shared, run
+from program import Program
 
 KEY = ("name", "Input Dims", "Input type", "Input Strides", "Concrete Inputs", "thread_name")
 SHEETS = {
@@ -135,6 +136,32 @@ def test_unlinked_work_is_left_out_aloud_or_counted(tmp_path):
         return round(time, 1), "509 events" in done.stderr
 
     assert [total(), total("--include_unlinked_kernels")] == [(31905.5, True), (45647.3, False)]
+
+
+def test_a_gpu_can_be_named_for_the_roofline(tmp_path):
+    def columns(*flags):
+        trace = ROOT / "examples/h200-train.json.gz"
+        done = run("tracelens", "--profile_json_path", trace, "--output_csvs_dir", tmp_path, *flags)
+        assert done.returncode == 0, done.stderr
+        return (tmp_path / "GEMM.csv").read_text().splitlines()[0].split(",")
+
+    assert "Pct Roofline_mean" not in columns()
+    assert "Pct Roofline_mean" in columns("--device-spec", "H200")
+
+
+def test_sheets_of_many_rows_are_whole_and_in_order(tmp_path):
+    program = Program()
+    for size in range(1, 701):
+        # Only the shortest, which is the last row, tells its transposes.
+        name = "nvjet_tst_128x64_64x8_2x1_v_bz_TNT" if size == 1 else "gemm"
+        program.op("aten::mm", size, name, dims=[[size, 8], [8, 8]])
+    flags = "--output_csvs_dir", tmp_path, "--output_xlsx_path", tmp_path / "r.xlsx"
+    run("tracelens", "--profile_json_path", program.write(tmp_path / "t.json"), *flags)
+    rows = list(csv.DictReader((tmp_path / "GEMM.csv").read_text().splitlines()))
+    assert [int(row["param: M"]) for row in rows] == list(range(700, 0, -1))
+    assert [row["param: transpose"] for row in rows[-2:]] == ["", "(True, False)"]
+    sheet = openpyxl.load_workbook(tmp_path / "r.xlsx")["GEMM"]
+    assert [cell.value for cell in sheet["B"]] == ["param: M", *range(700, 0, -1)]
 
 
 def test_any_other_flag_is_refused_by_name():

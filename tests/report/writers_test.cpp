@@ -46,14 +46,20 @@ TEST(Text, AlignsAndClipsOnlyWhenGivenAWidth) {
   table.add_row("名前", 1234);
   table.add_row("\x1b[2J", std::nullopt);
   EXPECT_EQ(written([&](TextSink& sink) { write_text(table, std::nullopt, sink); }),
-            "name     time_ns\n名前       1,234\n\\x1b[2J        -\n");
+            "name     time_ns\n名前     1.23 µs\n\\x1b[2J        -\n");
   table.add_row(std::string(100, 'x'), 1);
   EXPECT_THAT(written([&](TextSink& sink) { write_text(table, 40, sink); }),
-              testing::HasSubstr("\n" + std::string(30, 'x') + "…        1\n"));
+              testing::HasSubstr("\n" + std::string(30, 'x') + "…     1 ns\n"));
 }
 
 TEST(Terminal, ShowsWhatItWouldActOn) {
   EXPECT_EQ(printable("a\r\xc2\x9b\xe2\x80\xa8\xff"), "a\\x0d\\x9b\\u2028\uFFFD");
+}
+
+TEST(Terminal, KeepsANumberOnTheLineOfItsUnit) {
+  EXPECT_THAT(wrap("saves 26.1 ms in 12 steps", 11),
+              testing::ElementsAre("saves", "26.1 ms in", "12 steps"));
+  EXPECT_THAT(wrap("takes 12 steps", 11), testing::ElementsAre("takes 12", "steps"));
 }
 
 TEST(ReadableTime, HasThreeDigitsAtEveryScale) {

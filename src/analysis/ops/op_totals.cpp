@@ -5,6 +5,7 @@
 
 #include "analysis/ops/owner_groups.h"
 #include "semantics/categories.h"
+#include "semantics/cpu_categories.h"
 
 namespace kinetrace {
 namespace {
@@ -23,7 +24,12 @@ std::optional<std::string_view> category_on_cpu(const LinkedTrace& linked, Event
   const OpMeaning& op = linked.meanings.op(span);
   if (op.is_host_collective) return categories::kCommunication;
   if (linked.trace.spans.role[span] != Role::op || op.is_profiler_step) return std::nullopt;
-  return op.category.value_or(categories::kOther);
+  if (op.category) return op.category;
+  const std::string_view name = linked.trace.name_of(span);
+  if (const auto category = category_of_cpu_op(name)) return category;
+  // Of the ops whose FLOPs can be counted, the lists above leave those that work element by
+  // element.
+  return op.is_aten && model_of(name) != nullptr ? categories::kElementwise : categories::kOther;
 }
 
 // By name id.
@@ -39,7 +45,7 @@ std::vector<HostOpTotal> sum_host_ops(const LinkedTrace& linked, StringPool& str
     if (!is_listed(spans.role[span.id])) return;
     HostOpTotal& op = ops[index_of(spans.name[span.id])];
     op.name = spans.name[span.id];
-    if (op.spans++ == 0)
+    if (op.spans++ == 0 && linked.kernels.empty())
       if (const auto category = category_on_cpu(linked, span.id))
         op.category = strings.intern(*category);
     op.self += spans.duration[span.id] - span.covered;

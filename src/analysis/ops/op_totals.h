@@ -24,7 +24,7 @@ std::vector<OpTotal> op_totals(const Analysis& analysis, StringPool& strings);
 // A row of `host_ops`.
 struct HostOpTotal {
   StringId name{};
-  // Nothing for an annotation, whose own time is that of the code between its ops.
+  // Only in a trace without kernels. An annotation has none: its own time lies between its ops.
   std::optional<StringId> category{};
   int64_t calls = 0;
   int64_t spans = 0;

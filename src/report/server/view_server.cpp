@@ -40,7 +40,7 @@ bool names_this_machine(std::string_view host) {
 int64_t number_in(const std::string& text, int64_t least, int64_t most) {
   int64_t number = 0;
   if (!absl::SimpleAtoi(text, &number) || number < least || number > most)
-    throw std::out_of_range(fmt::format("a parameter is no number from {} to {}", least, most));
+    throw std::out_of_range(fmt::format("a parameter is not a number from {} to {}", least, most));
   return number;
 }
 

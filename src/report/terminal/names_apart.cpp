@@ -38,7 +38,9 @@ std::string clip_keeping(std::string_view name, size_t difference, size_t width)
   if (difference - word + kEnoughToTell / 2 < room) tail = word;
   while (tail > 0 && tail < name.size() && (static_cast<unsigned char>(name[tail]) & 0xc0) == 0x80)
     --tail;
-  return tail <= head.size() ? clip(name, width) : head + clip(name.substr(tail), room);
+  if (tail <= head.size()) return clip(name, width);
+  const std::string end = clip(name.substr(tail), room);
+  return clip(name, width - display_width(end)) + end;
 }
 
 void number_repeats(std::vector<std::string>& names, size_t width) {

@@ -33,7 +33,7 @@ void Screen::add_line(const std::vector<StyledText>& pieces) {
 
 void Screen::add_paragraph(const StyledText& label, std::string_view text) {
   const std::vector<std::string> lines =
-      wrap(label.text + std::string(text), std::max<size_t>(width_, 4) - 2);
+      wrap(label.text + std::string(text), width_, /*later_indent=*/2);
   for (const std::string& line : lines) {
     if (&line != lines.data())
       add_line({{"  " + line, text.empty() ? label.style : Style::plain}});

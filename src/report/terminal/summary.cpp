@@ -17,8 +17,8 @@ constexpr size_t kUsualCategories = 6;
 constexpr size_t kMostCategories = 12;
 constexpr size_t kMostOps = 20;
 
-enum class Part : uint8_t { top, categories, findings, devices, annotations, ops, balance, health };
-constexpr size_t kPartCount = 8;
+enum class Part : uint8_t { top, categories, findings, devices, annotations, ops, health };
+constexpr size_t kPartCount = 7;
 
 // The parts of a summary, each in the fullest form that the screen has had room for.
 class Layout {
@@ -103,10 +103,10 @@ class Summary {
   // The more useful first.
   void offer_details() {
     layout_.offer(Part::devices, devices(false));
-    layout_.offer(Part::annotations, [&](Screen& screen) { add_annotation_line(job_, screen); });
-    layout_.offer(Part::balance, [&](Screen& screen) { add_balance(job_, screen); });
-    layout_.offer(Part::health, health(true));
     layout_.offer(Part::findings, findings(layout_.spare_lines()));
+    layout_.offer(Part::annotations,
+                  set_off([&](Screen& screen) { add_annotation_line(job_, screen); }));
+    layout_.offer(Part::health, health(true));
     offer_ops(kFewestRows);
     offer_categories(kUsualCategories);
     layout_.offer(Part::devices, devices(true));
@@ -148,7 +148,10 @@ class Summary {
   }
 
   void offer_ops(size_t rows) {
-    layout_.offer(Part::ops, set_off([&](Screen& screen) { add_top_ops(job_, rows, screen); }));
+    layout_.offer(Part::ops, set_off([&](Screen& screen) {
+                    add_top_ops(job_, rows, screen);
+                    add_balance(job_, screen);
+                  }));
   }
 
   const Job& job_;

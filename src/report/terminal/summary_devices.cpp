@@ -72,9 +72,8 @@ void add_one_device(const Device& device, bool has_bars, Screen& screen) {
   const std::string busy = fmt::format(": busy {} of {}", share, readable_time(device.total));
   const std::string with_window =
       busy + (device.ran_earlier_work ? " (from the first step on)" : " (first to last kernel)");
-  screen.add_paragraph(
-      {title, Style::bold},
-      display_width(title + with_window) + 2 <= screen.width() ? with_window : busy);
+  screen.add_paragraph({title, Style::bold},
+                       display_width(title + with_window) <= screen.width() ? with_window : busy);
   for (size_t index = 0; index < kParts.size() && has_bars; ++index) {
     const Nanos time = device.parts.at(index);
     const bool is_always_shown = index == 0 || index + 1 == kParts.size();

@@ -118,7 +118,7 @@ void add_findings(const Job& job, size_t spare_lines, Screen& screen) {
     is_explained &= add_indented(one.finding.advice, Style::plain, spare_lines, screen);
   }
   add_notes_on_findings(job,
-                        advised > 1     ? "`kinetrace table findings` explains them all."
+                        advised > 1     ? "`kinetrace table findings` has more."
                         : !is_explained ? "`kinetrace table findings` has the evidence and advice."
                                         : "",
                         screen);

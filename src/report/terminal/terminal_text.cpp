@@ -49,6 +49,17 @@ std::string spaces_to_fill(std::string_view text, size_t width) {
   return spaces;
 }
 
+// The last space at or before `limit` that does not part a number from its unit of time.
+size_t place_to_break(std::string_view text, size_t limit) {
+  const size_t space = text.rfind(' ', limit);
+  if (space == std::string_view::npos || space == 0 || !is_digit(text[space - 1])) return space;
+  const std::string_view rest = text.substr(space + 1);
+  const std::string_view word = rest.substr(0, rest.find_first_of(" .,;:)"));
+  const size_t earlier = text.rfind(' ', space - 1);
+  const bool is_unit = word == "ns" || word == "µs" || word == "ms" || word == "s";
+  return is_unit && earlier != std::string_view::npos && earlier > 0 ? earlier : space;
+}
+
 }  // namespace
 
 std::string printable(std::string_view text) {
@@ -84,11 +95,12 @@ std::string pad_right(std::string_view text, size_t width) {
   return std::string(text) + spaces_to_fill(text, width);
 }
 
-std::vector<std::string> wrap(std::string_view text, size_t width) {
+std::vector<std::string> wrap(std::string_view text, size_t width, size_t later_indent) {
   std::vector<std::string> lines;
   while (!text.empty()) {
-    std::string_view line = longest_prefix(text, std::max<size_t>(width, 2));
-    const size_t space = text.rfind(' ', line.size());
+    const size_t indent = lines.empty() ? 0 : later_indent;
+    std::string_view line = longest_prefix(text, std::max(width, indent + 2) - indent);
+    const size_t space = place_to_break(text, line.size());
     if (line.size() < text.size() && space != std::string_view::npos && space > 0)
       line = text.substr(0, space);
     lines.emplace_back(line);

@@ -19,7 +19,8 @@ std::string clip(std::string_view text, size_t width);
 std::string pad_left(std::string_view text, size_t width);
 std::string pad_right(std::string_view text, size_t width);
 
-// Lines of at most `width` columns, broken at spaces where there are any.
-std::vector<std::string> wrap(std::string_view text, size_t width);
+// Lines of at most `width` columns, broken at spaces where there are any. All but the first
+// leave room for `later_indent`.
+std::vector<std::string> wrap(std::string_view text, size_t width, size_t later_indent = 0);
 
 }  // namespace kinetrace

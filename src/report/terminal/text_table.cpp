@@ -15,8 +15,8 @@ constexpr std::string_view kGap = "  ";
 constexpr size_t kProseIndent = 4;
 constexpr size_t kWidestPadding = 72;  // One name can have thousands of characters.
 constexpr size_t kComfortableText = 48;
-constexpr size_t kNarrowestName = 26;  // The first column of long text, by which a row is known.
 constexpr size_t kNarrowestText = 18;
+constexpr size_t kWidestConstant = 26;
 
 void add_wrapped(std::string& out, std::string lead, std::string_view text, size_t width) {
   const size_t indent = display_width(lead);
@@ -36,7 +36,7 @@ class FittedColumns {
     if (!fits(kComfortableText))
       for (TextColumn& column : shown) column.split_header();
     if (!fits(0))
-      take_out_constants([](const TextColumn& one) { return one.width() < kNarrowestName; });
+      take_out_constants([](const TextColumn& one) { return one.width() <= kWidestConstant; });
     for (; shown.size() > 1 && !fits(0); shown.pop_back())
       hidden_.insert(hidden_.begin(), shown.back().name());
     size_t widest_text = width;
@@ -52,20 +52,25 @@ class FittedColumns {
     if (!empty_.empty())
       all.push_back(fmt::format("Unknown in every row: {}.", fmt::join(empty_, ", ")));
     if (!hidden_.empty()) all.push_back(fmt::format("No room for: {}.", fmt::join(hidden_, ", ")));
-    if (!hidden_.empty() || std::ranges::any_of(shown, &TextColumn::has_changed_text))
-      all.emplace_back("--format csv has every column, whole names and exact times.");
+    if (!hidden_.empty())
+      all.emplace_back("Choose columns with --columns or in a query; --format csv has them all.");
+    else if (std::ranges::any_of(shown, &TextColumn::has_changed_text))
+      all.emplace_back("Some text is shortened; --format csv has it whole, with exact times.");
     return all;
   }
 
   std::vector<TextColumn> shown;
 
  private:
+  // The first column of long text is what a row is known by, above all at the start of the line.
   std::vector<size_t> text_limits(size_t widest_text) const {
+    constexpr size_t kLeadingColumns = 3;
     std::vector<size_t> limits;
     bool has_name = false;
     for (const TextColumn& column : shown) {
       const bool is_name = !has_name && column.is_text() && column.width() > kNarrowestText;
-      limits.push_back(std::max(widest_text, is_name ? kNarrowestName : kNarrowestText));
+      const size_t share = !is_name ? 0 : width_ / (limits.size() < kLeadingColumns ? 3 : 4);
+      limits.push_back(std::max({widest_text, share, kNarrowestText}));
       has_name |= is_name;
     }
     return limits;
