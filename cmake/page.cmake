@@ -1,8 +1,10 @@
 # Joins the HTML report's sources into one page, as two strings around the place for its data.
 set(page_folder ${PROJECT_SOURCE_DIR}/src/report/html/page)
 # Each after those that it imports. They become one module, so their top-level names must differ.
-set(page_scripts data dom table charts strip served_source embedded_source timeline_picture
-                 timeline_details timeline_input timeline plots heat findings phases sections diff main)
+set(page_scripts data dom csv filter charts table strip served_source embedded_source
+                 timeline_picture timeline_details timeline_input timeline table_parts in_steps heat
+                 point_labels findings health headline summary phases gpu_time ops roofline
+                 matrix_ops modules memory ranks sections diff main)
 
 file(GLOB page_files CONFIGURE_DEPENDS ${page_folder}/*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})

@@ -1,5 +1,7 @@
 """The HTML report, in Chromium."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -17,7 +19,7 @@ def test_the_numbers_are_those_of_the_json_report(open_page):
     page, tables = open_page(REAL)
     unfold_all(page)
     for name, column in [
-        ("ops_summary", "device_time_ns"),
+        ("ops_summary", "in_steps_ns"),
         ("kernel_summary", "count"),
         ("idle", "time_ns"),
         ("critical_path", "time_ns"),
@@ -29,7 +31,7 @@ def test_the_numbers_are_those_of_the_json_report(open_page):
     expect(page.locator(".finding").first).to_contain_text(first["title"])
     for column in ("saving_ns", "saving_low_ns", "saving_high_ns"):
         expect(page.locator(".finding").first).to_contain_text(f"{first[column] / 1e6:#.3g} ms")
-    expect(page.locator("#findings")).to_contain_text(tables["verdict"][0]["sentence"])
+    expect(page.locator("#summary")).to_contain_text(tables["verdict"][0]["sentence"])
 
 
 def test_a_table_sorts_filters_and_opens_by_keyboard(open_page):
@@ -39,7 +41,7 @@ def test_a_table_sorts_filters_and_opens_by_keyboard(open_page):
     for expected in counts[::-1], counts:
         ops.get_by_role("button", name="count").press("Enter")
         assert values_in(ops, "count") == [str(count) for count in expected[:12]]
-    expect(ops.locator(".explanation")).to_contain_text("Op calls that own kernels")
+    expect(ops.locator(".explanation")).to_contain_text("count How many op calls")
     ops.get_by_role("searchbox").fill("ADDMM")
     assert values_in(ops, "name") == ["aten::addmm"]
     ops.get_by_role("button", name="aten::addmm").press("Enter")
@@ -58,7 +60,7 @@ def test_the_strip_zooms_and_tells_what_ran(open_page):
         strip.press(key)
     assert strip.screenshot() != whole
     expect(page.locator("#timeline .tools")).to_contain_text("10.7 ms of 42.8 ms")
-    expect(page.locator("#timeline .readout")).to_contain_text("device 0, ")
+    expect(page.locator("#timeline .readout")).to_contain_text("GPU 0, ")
 
 
 def test_the_strip_holds_all_of_the_device_and_of_the_path():
@@ -87,12 +89,30 @@ def test_names_stay_text(open_page, tmp_path):
     assert "<img" not in kinetrace.load(trace)._repr_html_()
 
 
-def test_a_section_without_data_says_how_to_record_it(open_page, tmp_path):
+def test_a_section_without_data_is_left_out_and_the_footer_says_how_to_record_it(
+    open_page, tmp_path
+):
     page, _ = open_page(write_trace(tmp_path / "bare.json", op_with_kernel("aten::mm", 10)))
-    for section, flag in ("roofline", "record_shapes"), ("memory", "profile_memory"):
-        expect(page.locator(f"#{section}")).to_contain_text(flag)
+    shown = page.locator("section").evaluate_all("all => all.map(one => `#${one.id}`)")
+    assert page.locator("nav a").evaluate_all("all => all.map(one => one.hash)") == shown
+    assert "#ops" in shown
+    assert not {"#roofline", "#memory", "#modules", "#ranks", "#annotations"} & set(shown)
+    for flag in "record_shapes", "profile_memory", "with_stack":
+        expect(page.locator("footer")).to_contain_text(flag)
     page, _ = open_page(write_trace(tmp_path / "empty.json", []))
-    expect(page.locator("#ops")).to_contain_text("ProfilerActivity.CUDA")
+    assert page.locator("section").evaluate_all("all => all.map(one => one.id)") == ["health"]
+    expect(page.locator("footer")).to_contain_text("ProfilerActivity.CUDA")
+
+
+def test_sections_come_and_go_with_the_rank(open_page, tmp_path):
+    job = data_parallel(size=2)
+    job.ranks[1].pause("checkpoint", 50)
+    page, _ = open_page(job.write(tmp_path / "job"))
+    for rank in 1, 0, 1:
+        page.get_by_label("The rank to show").select_option(f"rank {rank}")
+        expect(page.locator("#ops + #annotations")).to_have_count(rank)
+        expect(page.locator("nav").get_by_text("Annotations")).to_have_count(rank)
+        expect(page.locator("#summary")).to_contain_text(f"by category on rank {rank}")
 
 
 def test_a_large_job_shows_its_straggler(open_page, tmp_path):
@@ -140,13 +160,6 @@ def test_windows_are_one_rank_and_no_path_or_machine_is_told(open_page, tmp_path
     assert [secret for secret in (str(tmp_path), "node17") if secret in page.content()] == []
 
 
-def test_a_diff_has_a_page(open_page):
-    page, tables = open_page(EXAMPLE, REAL, command="diff")
-    shown = values_in(page.locator("[data-table=diff]"), "change_ns")
-    assert shown == [str(row["change_ns"]) for row in tables["diff"][:12]]
-    expect(page.locator("header")).to_contain_text("step time: 14.3 ms → 19.5 ms")
-
-
 def test_light_and_dark(open_page):
     page, _ = open_page(EXAMPLE)
     background = "getComputedStyle(document.body).backgroundColor"
@@ -176,6 +189,10 @@ def test_real_traces_fit_a_phone(open_page, name):
     page.wait_for_function("() => document.documentElement.scrollWidth === 360")
     text = page.locator("body").inner_text()
     assert [word for word in ("NaN", "undefined", "Infinity", "[object") if word in text] == []
+    labels = " ".join(
+        page.locator("h2, h3:not(.finding *), th, nav, summary, .legend").all_inner_texts()
+    )
+    assert re.findall(r"\b(?:device|host)\b", labels, re.IGNORECASE) == []
 
 
 def test_a_hang_comes_first(open_page, tmp_path):

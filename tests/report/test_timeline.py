@@ -122,6 +122,10 @@ def test_keys_zoom_and_move_and_a_dragged_range_has_its_ops(open_either):
     assert len(pictures) == 3  # A undoes D, and S undoes W.
     expect(page.locator(".extent")).to_have_text(re.compile(r"^25\.\d\sms of 42\.\d\sms$"))
 
+    cpu = page.locator("[data-table=range_cpu]")
+    cpu.get_by_role("searchbox").fill("ProfilerStep")
+    assert values_in(cpu, "name") == []
+
 
 def test_a_gap_in_a_stream_tells_its_length_and_what_ran_meanwhile(open_either, tmp_path):
     program = Program()

@@ -17,3 +17,10 @@ def values_in(view, column):
 def unfold_all(page):
     page.evaluate("document.querySelectorAll('details').forEach((one) => { one.open = true; })")
     page.wait_for_function("() => !document.querySelector('details > summary:only-child')")
+
+
+def downloaded(view):
+    """The name and the text of a table's CSV file."""
+    with view.page.expect_download() as started:
+        view.locator(".download").first.click()
+    return started.value.suggested_filename, started.value.path().read_bytes().decode()

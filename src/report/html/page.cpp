@@ -15,6 +15,7 @@
 #include "report/html/heat_map.h"
 #include "report/html/page_figures.h"
 #include "report/tables/cell_text.h"
+#include "semantics/kernel_name.h"
 
 namespace kinetrace {
 
@@ -33,9 +34,12 @@ constexpr std::string_view kTablesInOrder[] = {"steps",     "findings",    "diff
 constexpr std::string_view kTablesOfAllRanks[] = {"ranks",         "findings", "health",
                                                   "critical_path", "pipeline", "hang"};
 
-constexpr std::string_view kTablesOfDevices[] = {"devices", "gpu_timeline", "device_peaks",
-                                                 "diff_summary"};
-constexpr size_t kMostDeviceRows = 512;
+constexpr std::string_view kColumnsWithKernelNames[] = {"name", "kernel", "culprit", "owner_name"};
+
+// The page's totals and charts come from these, so they do not shrink with the others.
+constexpr std::string_view kTablesOfTotals[] = {"devices", "gpu_timeline", "device_peaks",
+                                                "diff_summary", "ops_summary_by_category"};
+constexpr size_t kMostRowsOfTotals = 512;
 constexpr size_t kFewestRowsBesidePictures = 20;
 
 bool is_among(std::string_view name, std::span<const std::string_view> names) {
@@ -45,6 +49,12 @@ bool is_among(std::string_view name, std::span<const std::string_view> names) {
 const Cells* column_of(const Table& table, std::string_view name) {
   return std::ranges::count(table.schema().columns, name, &ColumnSpec::name) > 0 ? &table[name]
                                                                                  : nullptr;
+}
+
+bool is_too_large_for_javascript(const Cells& cells, size_t row) {
+  constexpr int64_t kMostExact = int64_t{1} << 53;
+  return (cells.type() == ColumnType::integer || cells.type() == ColumnType::quantity) &&
+         (cells.integer(row) > kMostExact || cells.integer(row) < -kMostExact);
 }
 
 // Each window of a rank counts from its own start, so only the first can be drawn.
@@ -89,7 +99,7 @@ class PageData {
     for (const Table& table : report.tables)
       if (!table.schema().has_row_per_event && table.schema().name != "ranks_by_step")
         add_table(table,
-                  is_among(table.schema().name, kTablesOfDevices) ? kMostDeviceRows : limits.rows);
+                  is_among(table.schema().name, kTablesOfTotals) ? kMostRowsOfTotals : limits.rows);
     // A picture is whole or absent.
     const size_t drawn_rows = limits.rows > kFewestRowsBesidePictures ? SIZE_MAX : 0;
     for (const Table& table : report.page_tables)
@@ -168,10 +178,9 @@ class PageData {
         by_rank[rank].push_back(row);
     }
     std::vector<size_t> chosen = std::move(of_whole_job);
-    out_ += R"("totals":{)";
+    out_ += fmt::format(R"("totals":{{"all":{},)", table.row_count());
     for (auto& [rank, rows] : by_rank) {
-      out_ +=
-          fmt::format(R"("{}":{},)", ranks != nullptr ? std::to_string(rank) : "all", rows.size());
+      if (ranks != nullptr) out_ += fmt::format(R"("{}":{},)", rank, rows.size());
       if (rows.size() > most) {
         std::ranges::stable_sort(rows, std::greater<>(),
                                  [&](size_t row) { return weight_of(table, weights, row); });
@@ -198,7 +207,7 @@ class PageData {
                           column.type == ColumnType::quantity || column.type == ColumnType::real,
                           column.type == ColumnType::prose);
       append_json_string(out_, column.definition);
-      add_cells(table.columns()[index], rows, column.name == "message");
+      add_cells(table.columns()[index], rows, column.name);
       out_ += "},";
     }
     close(']');
@@ -206,8 +215,7 @@ class PageData {
   }
 
   // Text is given as positions in a list of words.
-  void add_cells(const Cells& cells, const std::vector<size_t>& rows, bool names_files) {
-    constexpr int64_t kMostExact = int64_t{1} << 53;
+  void add_cells(const Cells& cells, const std::vector<size_t>& rows, std::string_view column) {
     StringPool words;
     out_ += R"(,"values":[)";
     for (const size_t row : rows) {
@@ -215,8 +223,7 @@ class PageData {
         out_ += "null";
       else if (is_textual(cells.type()))
         out_ += std::to_string(index_of(words.intern(cells.text(row))));
-      else if (cells.type() == ColumnType::integer &&
-               (cells.integer(row) > kMostExact || cells.integer(row) < -kMostExact))
+      else if (is_too_large_for_javascript(cells, row))
         out_ += fmt::format(R"("{}")", cells.integer(row));
       else
         append_exact(out_, cells, row);
@@ -224,12 +231,31 @@ class PageData {
     }
     close(']');
     if (!is_textual(cells.type())) return;
+    const std::vector<std::string_view> texts(words.strings().begin(), words.strings().end());
+    bool is_shortened = false;
     out_ += R"(,"words":[)";
-    for (const std::string_view word : words.strings()) {
-      add_text(names_files ? without_folders(word) : word);
+    for (const std::string_view word : texts) {
+      const std::string text = column == "message" ? without_folders(word) : std::string(word);
+      is_shortened |= text.size() > limits_.text_bytes;
+      add_text(text);
       out_ += ',';
     }
     close(']');
+    if (is_shortened) out_ += R"(,"isShortened":true)";
+    if (is_among(column, kColumnsWithKernelNames)) add_short_names(texts);
+  }
+
+  // By position in the list of words, and only those that differ from the full name.
+  void add_short_names(std::span<const std::string_view> names) {
+    const std::vector<std::string> shown = short_names(names);
+    out_ += R"(,"shortNames":{)";
+    for (size_t at = 0; at < names.size(); ++at) {
+      if (shown[at] == names[at]) continue;
+      out_ += fmt::format(R"("{}":)", at);
+      add_text(shown[at]);
+      out_ += ',';
+    }
+    close('}');
   }
 
   PageLimits limits_;

@@ -6,6 +6,7 @@
 
 #include "analysis/budget/cause.h"
 #include "analysis/distributed/job_steps.h"
+#include "base/json.h"
 
 namespace kinetrace {
 namespace {
@@ -15,15 +16,16 @@ std::string number_in(const Cells& cells, size_t row) {
 }
 
 // Rows of a rank, a device, a kind and a time. Without `ranks`, all count as one, which is null.
-std::string sums_json(const Table& table, std::string_view kind, const Cells* devices,
-                      std::span<const int64_t> ranks) {
+std::string sums_json(const Table& table, std::string_view kind, std::string_view time_column,
+                      const Cells* devices, std::span<const int64_t> ranks) {
   std::map<std::string, double> sums;
   for (size_t row = 0; row < table.row_count(); ++row) {
     if (!ranks.empty() && std::ranges::count(ranks, table["rank"].integer(row)) == 0) continue;
     sums[fmt::format(R"("rank":{},"device":{},"kind":"{}")",
                      ranks.empty() ? "null" : number_in(table["rank"], row),
                      devices != nullptr ? number_in(*devices, row) : "null",
-                     table[kind].text(row))] += static_cast<double>(table["time_ns"].integer(row));
+                     table[kind].text(row))] +=
+        static_cast<double>(table[time_column].integer(row));
   }
   std::string json;
   for (const auto& [members, time] : sums)
@@ -31,16 +33,46 @@ std::string sums_json(const Table& table, std::string_view kind, const Cells* de
   return "[" + json + "]";
 }
 
-std::string busy_percent_json(const Job& job) {
+// Of the steps that count in averages, as the step time beside it is; without any, of the trace.
+std::string busy_percent_json(const Table& steps, const Table& timeline) {
   double busy = 0;
   double total = 0;
-  for (const TraceResults& trace : job.traces) {
-    for (const DeviceResult& device : trace.devices) {
-      busy += static_cast<double>(device.busy.busy);
-      total += static_cast<double>(device.busy.total);
-    }
+  for (size_t row = 0; row < steps.row_count(); ++row) {
+    if (steps["step"].is_null(row) || steps["busy_ns"].is_null(row) ||
+        !steps["in_averages"].boolean(row))
+      continue;
+    busy += static_cast<double>(steps["busy_ns"].integer(row));
+    total += static_cast<double>(steps["elapsed_ns"].integer(row));
+  }
+  const bool has_steps = total > 0;
+  for (size_t row = 0; row < timeline.row_count() && !has_steps; ++row) {
+    const auto time = static_cast<double>(timeline["in_steps_ns"].integer(row));
+    if (timeline["type"].text(row) == "busy_time") busy += time;
+    if (timeline["type"].text(row) == "total_time") total += time;
   }
   return total > 0 ? fmt::format("{}", 100 * busy / total) : "null";
+}
+
+// By rank. A step's annotation is no op.
+std::string cpu_self_time_json(const Table& ops, std::span<const int64_t> ranks) {
+  std::map<int64_t, Nanos> sums;
+  for (size_t row = 0; row < ops.row_count(); ++row)
+    if (!ops["name"].text(row).starts_with("ProfilerStep#"))
+      sums[ops["rank"].integer(row)] += ops["self_ns"].integer(row);
+  std::string json;
+  for (const int64_t rank : ranks)
+    json += fmt::format(R"({}"{}":{})", json.empty() ? "" : ",", rank, sums[rank]);
+  return "{" + json + "}";
+}
+
+// What a reader must know about the steps that a diff compares.
+std::string comparison_members(const Comparison& comparison) {
+  std::string json;
+  if (comparison.like.group)
+    append_json_string(json += R"(,"comparedSteps":)", comparison.like.group->text());
+  if (comparison.difference_in_load)
+    append_json_string(json += R"(,"differenceInLoad":)", *comparison.difference_in_load);
+  return json;
 }
 
 std::string cause_labels_json() {
@@ -58,13 +90,16 @@ std::string page_figures_json(const Report& report, std::span<const int64_t> sho
                   std::ranges::count(
                       report.health_notes(), Severity::warning,
                       [](const Report::HealthNote& note) { return note.entry.problem->severity; }));
+  if (report.comparison) return "{" + of_any_report + comparison_members(*report.comparison) + "}";
   if (!report.job) return "{" + of_any_report + "}";
   const Job& job = *report.job;
   const Table& idle = report.table("idle");
-  return fmt::format(R"({{{},"steps":{},"busyPercent":{},"idle":{},"path":{}}})", of_any_report,
-                     job.shared<JobSteps>().distinct_numbers, busy_percent_json(job),
-                     sums_json(idle, "cause", &idle["device"], shown),
-                     sums_json(report.table("critical_path"), "bound_by", nullptr,
+  return fmt::format(R"({{{},"steps":{},"busyPercent":{},"cpuSelfTime":{},"idle":{},"path":{}}})",
+                     of_any_report, job.shared<JobSteps>().distinct_numbers,
+                     busy_percent_json(report.table("steps"), report.table("gpu_timeline")),
+                     cpu_self_time_json(report.table("host_ops"), shown),
+                     sums_json(idle, "cause", "in_steps_ns", &idle["device"], shown),
+                     sums_json(report.table("critical_path"), "bound_by", "time_ns", nullptr,
                                job.has_matches() ? shown.first(0) : shown));
 }
 

@@ -1,5 +1,5 @@
-import { kindLabel, percentText, sum, timeText } from "./data.js";
-import { drawnToFit, el, svg } from "./dom.js";
+import { kindLabel, most, percentText, sum, timeText } from "./data.js";
+import { drawnToFit, el, subheading, svg } from "./dom.js";
 
 export function legend(entries) {
   const entry = ([colour, ...label]) =>
@@ -20,13 +20,42 @@ export function stackedBar(title, parts) {
     });
   return (
     total > 0 && [
-      el("h3", {}, title, el("span", { class: "dim" }, ` · ${timeText(total)}`)),
+      subheading(title, timeText(total)),
       el("div", { class: "stack", "aria-hidden": true }, shown.map(piece)),
       legend(
         shown.map((part) => [part.kind, label(part), el("span", { class: "dim" }, figures(part))]),
       ),
     ]
   );
+}
+
+/** A bar that fills a share, from 0 to 1, of its track. */
+export const meter = (share, colour = "accent") =>
+  el(
+    "div",
+    { class: "meter", "aria-hidden": true },
+    el("div", { style: `width: ${100 * Math.min(share, 1)}%; background: var(--${colour})` }),
+  );
+
+const MOST_CHART_BARS = 10;
+
+/** A bar for each of the longest `parts`, which have a `label` and a `time`. */
+export function barChart(parts, total) {
+  const sorted = parts.filter((part) => part.time > 0).sort((a, b) => b.time - a.time);
+  const shown = sorted.length > MOST_CHART_BARS ? sorted.slice(0, MOST_CHART_BARS - 1) : sorted;
+  const rest = total - sum(shown, "time");
+  if (rest > 0) shown.push({ label: "the rest", time: rest, isRest: true });
+  const longest = most(shown.map((part) => part.time));
+  const line = ({ label, time, isRest }) =>
+    el(
+      "li",
+      {},
+      el("span", { class: "clipped" }, label),
+      meter(time / longest, isRest ? "unknown" : "accent"),
+      el("span", { class: "number" }, percentText((100 * time) / total)),
+      el("span", { class: "number dim" }, timeText(time)),
+    );
+  return el("ul", { class: "bar-chart" }, shown.map(line));
 }
 
 export const tile = (figure, label, tone = "") =>

@@ -2,13 +2,21 @@
 
 export const report = JSON.parse(document.getElementById("data").textContent);
 
+// Keys of a row beside its columns: kernels' short names, and integers that a Number would round.
+const SHORT_NAMES = Symbol();
+const ALL_DIGITS = Symbol();
+
 const decoded = new Map();
 
 function decode({ columns }) {
   return columns[0].values.map((_, row) => {
-    const cells = {};
-    for (const { name, values, words } of columns) {
-      cells[name] = words && values[row] !== null ? words[values[row]] : values[row];
+    const cells = { [SHORT_NAMES]: {}, [ALL_DIGITS]: {} };
+    for (const { name, values, words, shortNames, isAmount } of columns) {
+      const value = values[row];
+      cells[name] = words && value !== null ? words[value] : value;
+      if (shortNames?.[value]) cells[SHORT_NAMES][name] = shortNames[value];
+      if (isAmount && typeof value === "string")
+        [cells[name], cells[ALL_DIGITS][name]] = [Number(value), value];
     }
     return cells;
   });
@@ -21,10 +29,21 @@ export function tableNamed(name, rank) {
   const all = decoded.get(name);
   const rows = rank === undefined ? all : all.filter((row) => row.rank === rank);
   const total = (rank === undefined ? totals.all : totals[rank]) ?? rows.length;
-  return { name, description, columns, rows, total, isCut: total > rows.length };
+  return { name, rank, description, columns, rows, total, isCut: total > rows.length };
 }
 
 export const isJob = () => tableNamed("ranks").total > 1;
+
+export const hasKernels = (rank) => tableNamed("devices", rank).rows.length > 0;
+export const hasWindows = (rank) => report.windows[rank] > 1;
+
+export const exactValue = (row, column) => row[ALL_DIGITS]?.[column] ?? row[column];
+
+export const isStepAnnotation = (name) => /^ProfilerStep(#\d+)?$/.test(name);
+
+/** PyTorch launches every kind of collective from one op, whose name says nothing. */
+export const COLLECTIVE_OP = "record_param_comms";
+export const opText = (name) => (name === COLLECTIVE_OP ? "collectives" : name);
 
 export const narrowed = (table, keeps) => ({ ...table, rows: table.rows.filter(keeps) });
 
@@ -69,28 +88,39 @@ export const typesText = (json) =>
     .replace(/(,(Scalar|ScalarList|))+$/, "")
     .replaceAll(",", ", ");
 
-export function cellText(column, value) {
+const COLUMNS_OF_KINDS = ["cause", "bound_by", "side"];
+const KIND_WORDS = { host: "CPU", device: "GPU", memcpy: "copies" };
+
+export const nameText = (row, column = "name") => row[SHORT_NAMES]?.[column] ?? opText(row[column]);
+
+export function cellText(column, row) {
+  const value = row[column.name];
   if (value === null) return "–";
+  if (column.shortNames) return nameText(row, column.name);
+  if (COLUMNS_OF_KINDS.includes(column.name))
+    return KIND_WORDS[value] ?? value.replaceAll("_", " ");
   if (typeof value === "boolean") return value ? "yes" : "no";
+  if (column.name === "device" && column.words) return value === "cpu" ? "CPU" : `GPU ${value}`;
   if (column.name === "input_dims") return shapesText(value);
+  if (/_shape$|^stride$/.test(column.name)) return shapesText(`[${value}]`);
   if (column.name === "input_types") return typesText(value);
   if (!column.isAmount) return String(value);
   if (/^(change|from_\w+)_ns$/.test(column.name)) return changeText(value);
   if (column.name.endsWith("_ns")) return timeText(value);
   if (column.name.endsWith("bytes")) return bytesText(value);
   if (column.name === "flops") return flopsText(value);
-  return column.name.endsWith("percent") ? percentText(value) : numberText(value);
+  return column.name.includes("percent") ? percentText(value) : numberText(value);
 }
 
 const KIND_LABELS = {
   memcpy: "copies",
-  host: "host code",
+  host: "CPU code",
   python: "Python between ops",
-  waiting: "host waits for the device",
-  idle_host: "idle: host too slow",
-  idle_sync: "idle: host had waited",
+  waiting: "CPU waits for the GPU",
+  idle_host: "idle: waiting for the CPU",
+  idle_sync: "idle: after a sync",
   idle_launch_latency: "idle: launch latency",
-  idle_dependency: "idle: other stream",
+  idle_dependency: "idle: waiting for another stream",
   idle_unknown: "idle: cause unknown",
 };
 

@@ -25,6 +25,14 @@ export const prose = (text) =>
   text.split("`").map((part, at) => (at % 2 ? el("code", {}, part) : part));
 
 export const remark = (text) => el("p", { class: "dim" }, prose(text));
+export const smallPrint = (text) => el("p", { class: "dim small" }, prose(text));
+
+/** A heading, with a figure or other detail after it. */
+export const subheading = (text, detail) =>
+  el("h3", {}, text, detail && el("span", { class: "dim" }, ` · ${detail}`));
+
+/** What a section returns in place of content. `remedy` says how to get some, if there is a way. */
+export const absent = (remedy) => ({ isAbsent: true, remedy });
 
 /** Its content is made when it is first opened. */
 export function folded(label, make) {

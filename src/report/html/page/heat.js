@@ -2,8 +2,8 @@ import { most, timeText } from "./data.js";
 import { chooser, colourOf, drawnToFit, el, penFor } from "./dom.js";
 
 const MEASURES = [
-  ["wait_caused_ns", "The others' waiting for it, summed"],
-  ["wait_ns", "Its own waiting"],
+  ["wait_caused_ns", "Time the others wait for it, summed"],
+  ["wait_ns", "Time it waits for the others"],
   ["elapsed_ns", "Step time"],
 ];
 

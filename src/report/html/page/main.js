@@ -1,7 +1,8 @@
-import { report, tableNamed } from "./data.js";
+import { hasWindows, report, tableNamed } from "./data.js";
 import { DIFF_SECTIONS, diffHeadline } from "./diff.js";
-import { announceTheme, button, chooser, el } from "./dom.js";
-import { headline, REPORT_SECTIONS } from "./sections.js";
+import { announceTheme, button, chooser, el, prose } from "./dom.js";
+import { headline } from "./headline.js";
+import { REPORT_SECTIONS } from "./sections.js";
 
 const isDiff = "diff" in report.tables;
 const sections = isDiff ? DIFF_SECTIONS : REPORT_SECTIONS;
@@ -16,27 +17,58 @@ function titleOfPage() {
   return isByFolder ? `${folder} → ${lastFolder}` : `${file} → ${lastFile}`;
 }
 
+// By section: its element, or else what `absent()` gave.
+const contents = new Map();
+
+function sectionFor({ id, name, heading = name, make, ofRank }, rank) {
+  const content = make(rank);
+  if (content.isAbsent) return content;
+  const details = [
+    report.ranks.length > 1 && `rank ${rank}`,
+    hasWindows(rank) && `${report.windows[rank]} profiling cycles`,
+  ].filter((detail) => detail && ofRank === true);
+  const dimmed = details.map((detail) => el("span", { class: "dim" }, ` · ${detail}`));
+  return el("section", { id }, el("h2", {}, heading, dimmed), content);
+}
+
+function showSections(rank) {
+  let previous = document.querySelector("noscript");
+  for (const section of sections) {
+    if (section.ofRank || !contents.has(section)) {
+      contents.get(section)?.remove?.();
+      contents.set(section, sectionFor(section, rank));
+      if (!contents.get(section).isAbsent) previous.after(contents.get(section));
+    }
+    if (!contents.get(section).isAbsent) previous = contents.get(section);
+  }
+  const shown = sections.filter((section) => !contents.get(section).isAbsent);
+  document
+    .querySelector("nav")
+    .replaceChildren(...shown.map(({ id, name }) => el("a", { href: `#${id}` }, name)));
+}
+
+function listAbsentSections() {
+  const lacking = sections.filter((section) => contents.get(section).remedy);
+  const line = ([remedy, same]) =>
+    el("p", {}, el("b", {}, `${same.map(({ name }) => name).join(", ")}: `), prose(remedy));
+  const lines = [...Map.groupBy(lacking, (section) => contents.get(section).remedy)].map(line);
+  document
+    .getElementById("absent")
+    .replaceChildren(...(lines.length > 0 ? [el("h3", {}, "Not in this report"), ...lines] : []));
+}
+
 function showRank(rank) {
   const inView = [...document.querySelectorAll("section")].find(
     (section) => section.getBoundingClientRect().bottom > 100,
   );
   const top = inView?.getBoundingClientRect().top;
-  for (const [id, , heading, make, isOfRank] of sections) {
-    const shown = document.getElementById(id);
-    if (shown && !isOfRank) continue;
-    const which =
-      isOfRank && report.ranks.length > 1 && el("span", { class: "dim" }, ` · rank ${rank}`);
-    const windows =
-      isOfRank &&
-      report.windows[rank] > 1 &&
-      el("span", { class: "dim" }, ` · ${report.windows[rank]} windows`);
-    const section = el("section", { id }, el("h2", {}, heading, which, windows), make(rank));
-    if (shown) shown.replaceWith(section);
-    else document.querySelector("main").append(section);
-  }
+  showSections(rank);
+  listAbsentSections();
   // Sections change their heights, and pictures get theirs a frame later.
-  const stay = () =>
-    scrollBy(0, document.getElementById(inView.id).getBoundingClientRect().top - top);
+  const stay = () => {
+    const same = document.getElementById(inView.id);
+    if (same) scrollBy(0, same.getBoundingClientRect().top - top);
+  };
   if (inView) requestAnimationFrame(() => requestAnimationFrame(stay));
 }
 
@@ -60,9 +92,6 @@ function addControls() {
     }),
   );
   systemIsDark.addEventListener("change", announceTheme);
-  document
-    .querySelector("nav")
-    .append(...sections.map(([id, name]) => el("a", { href: `#${id}` }, name)));
 }
 
 document.title = titleOfPage();

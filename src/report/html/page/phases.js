@@ -1,11 +1,20 @@
 // Step time, throughput and efficiency by phase, and the layer that repeats.
 
 import { stackedBar, tile } from "./charts.js";
-import { counted, narrowed, numberText, percentText, sum, tableNamed, timeText } from "./data.js";
-import { el, folded, remark } from "./dom.js";
+import {
+  counted,
+  hasKernels,
+  narrowed,
+  numberText,
+  percentText,
+  sum,
+  tableNamed,
+  timeText,
+} from "./data.js";
+import { absent, el, folded, remark } from "./dom.js";
 import { tableView } from "./table.js";
 
-// Each family is drawn in the colour of one of the budget's causes.
+// Each family is drawn in the colour of one of the step's parts.
 const PARTS_OF_LAYER = [
   ["GEMMs", "compute", /^gemm/],
   ["experts", "other_kernels", /^moe_gemm/],
@@ -22,16 +31,19 @@ function tilesOf(steps, used) {
     "div",
     { class: "tiles" },
     steps && [
-      tile(timeText(steps.median_step_ns), `median of ${counted(steps.steps, "step")}`),
+      tile(
+        timeText(steps.median_step_ns),
+        steps.steps > 1 ? `median of ${counted(steps.steps, "step")}` : "one step",
+      ),
       steps.steps > 1 && tile(timeText(steps.p99_step_ns), "p99"),
       tileIf(steps.tokens_per_s, numberText, "tokens a second"),
       tileIf(steps.gpu_busy_percent, percentText, "GPU busy"),
-      tileIf(steps.graph_percent, percentText, "of GPU time in graphs"),
+      tileIf(steps.graph_percent || null, percentText, "of GPU time in graph replays"),
     ],
     tileIf(used?.mfu_percent, percentText, "MFU"),
     tileIf(used?.bandwidth_percent, percentText, "of memory bandwidth"),
-    tileIf(used?.floor_ns, timeText, "floor, by memory bandwidth"),
-    tileIf(used?.modelled_percent, percentText, "of compute has a cost"),
+    tileIf(used?.floor_ns, timeText, "fastest step at full bandwidth"),
+    tileIf(used?.modelled_percent, percentText, "of compute time has FLOP counts"),
   );
 }
 
@@ -63,8 +75,9 @@ function layersOf(table) {
 export function phases(rank) {
   const tables = ["phases", "efficiency", "layers"].map((name) => tableNamed(name, rank));
   const names = new Set(tables.flatMap(({ rows }) => rows.map((row) => row.phase)));
-  if (names.size === 0)
-    return remark("This trace has neither kernels nor a step that holds an op.");
+  // Without kernels or phases there is only the step time, which heads the page.
+  if (names.size === 0 || (!hasKernels(rank) && [...names].every((name) => name === null)))
+    return absent();
   return [...names].map((name) => {
     const [steps, used, layers] = tables.map((table) =>
       narrowed(table, (row) => row.phase === name),

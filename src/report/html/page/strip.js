@@ -1,5 +1,5 @@
 import { legend, ticksOf } from "./charts.js";
-import { kindLabel, least, most, percentText, timeText } from "./data.js";
+import { kindLabel, least, most, opText, percentText, timeText } from "./data.js";
 import { button, colourOf, drawnToFit, el, penFor } from "./dom.js";
 
 const AXIS_HEIGHT = 20;
@@ -22,7 +22,7 @@ function lanesOf(rows) {
       longest: kinds.reduce((a, b) => (b.time_ns > a.time_ns ? b : a)),
     }));
     const lane = {
-      name,
+      name: name.replace("host", "CPU").replace("device", "GPU"),
       intervals,
       top: top + LABEL_HEIGHT,
       height: ["steps", "gloo"].includes(name) ? 18 : 40,
@@ -46,7 +46,7 @@ class Strip {
       class: "strip",
       tabindex: 0,
       role: "img",
-      "aria-label": `Host and device activity over time. ${HINT}`,
+      "aria-label": `CPU and GPU activity over time. ${HINT}`,
       wheel: (event) => this.onWheel(event),
       dblclick: (event) => this.zoom(0.3, this.timeAt(event.offsetX)),
       pointerdown: (event) => this.onPointer(event),
@@ -151,7 +151,7 @@ class Strip {
   describe(lane, time) {
     const interval = lane.intervals.find(({ from, to }) => from <= time && time < to);
     const part = ({ kind, name, time_ns, duration_ns }) =>
-      `${kindLabel(kind)}${time_ns < duration_ns ? ` ${percentText((100 * time_ns) / duration_ns)}` : ""}${name === null ? "" : ` (${name.slice(0, 90)})`}`;
+      `${kindLabel(kind)}${time_ns < duration_ns ? ` ${percentText((100 * time_ns) / duration_ns)}` : ""}${name === null ? "" : ` (${opText(name).slice(0, 90)})`}`;
     this.readout.textContent = interval
       ? `${lane.name}, ${timeText(interval.to - interval.from)} from ${timeText(interval.from)}: ${interval.kinds.map(part).join("; ")}`
       : HINT;
@@ -219,7 +219,7 @@ class Strip {
     pen.fillStyle = colourOf("card");
     pen.fillRect(this.xOf(from), lane.top, 1, lane.height);
     if (room < 45 || longest.name === null) return;
-    const name = longest.kind.startsWith("idle") ? `idle for ${longest.name}` : longest.name;
+    const name = (longest.kind.startsWith("idle") ? "waiting for " : "") + opText(longest.name);
     const fits = Math.floor((room - 8) / 6.2);
     const isPale = /^(idle|step|waiting)/.test(longest.kind);
     pen.fillStyle = isPale ? colourOf("text") : "#0d1117";

@@ -1,5 +1,8 @@
-import { cellText, counted, most } from "./data.js";
+import { meter } from "./charts.js";
+import { csvButton, hasShortenedText } from "./csv.js";
+import { cellText, counted, exactValue, most } from "./data.js";
 import { button, el, prose } from "./dom.js";
+import { rowsMatching } from "./filter.js";
 
 const FIRST_ROWS = 12;
 
@@ -8,47 +11,90 @@ const filters = new Map();
 
 const HEADINGS = {
   percent: "share",
+  percent_of_steps: "share",
+  in_steps_ns: "GPU time",
   roofline_percent: "of roofline",
+  roofline_saving_ns: "gain at roofline",
+  cpu_percent: "share",
+  m: "M",
+  n: "N",
+  k: "K",
+  query_length: "queries",
+  kv_length: "keys",
+  work_count: "kernels",
+  host_ns: "CPU time",
+  input_dims: "input shapes",
+  input_types: "dtypes",
+  culprit: "waiting for",
+  owner_name: "op",
   tflops_per_s: "TFLOP/s",
   tb_per_s: "TB/s",
   gb_per_s: "GB/s",
   bus_gb_per_s: "bus GB/s",
   algorithm_gb_per_s: "algorithm GB/s",
   flops: "FLOPs",
-  cpu_time_ns: "CPU time",
   cpu_backward_ns: "of it backward",
-  is_synthetic: "synthetic",
+  is_synthetic: "has no op",
   start_ns: "start (ns)",
 };
 
-const headingOf = ({ name }) =>
-  HEADINGS[name] ??
+const headingOf = ({ name, words }) =>
+  (name === "device" && words ? "where" : HEADINGS[name]) ??
   name
     .replace(/^is_|_ns$/, "")
     .replace("_percent", " %")
-    .replaceAll("_", " ");
+    .replaceAll("_", " ")
+    .replace("device", "GPU")
+    .replace(/host|cpu/, "CPU");
+
+const SHARE_COLUMNS = ["percent", "percent_of_steps", "roofline_percent", "cpu_percent"];
 
 /**
- * A table that sorts and filters.
- * `show` names the columns. `inside(row)` makes what opens below a row. `isTree` nests by `parent`.
- * `jump(row)` shows the row in the timeline.
+ * A table that sorts, filters and downloads.
+ * `show` names the columns. `inside(row)` makes what opens below a row. `isTree` nests by `depth`.
+ * `jump(row)` shows a row in the timeline, unless it `isSum`.
+ * `bar` names a column to draw against its largest value.
+ * `source` is the table to download, where the rows shown were derived from it.
  */
 export function tableView(table, options = {}) {
   return new TableView(table, options).node;
 }
 
+/** Types into the filter of the table of that name, and goes there. */
+export function showFiltered(name, filter) {
+  const view = document.querySelector(`[data-table=${name}]`);
+  view.dispatchEvent(new CustomEvent("filter", { detail: filter }));
+  view.closest("section").scrollIntoView();
+}
+
+// Names cannot tell, since a module can call another of its own name.
+function parentsOf(rows) {
+  const lastAtDepth = [];
+  return new Map(
+    rows.map((row) => {
+      lastAtDepth[row.depth] = row;
+      return [row, lastAtDepth[row.depth - 1]];
+    }),
+  );
+}
+
 class TableView {
-  constructor(table, { show, inside, isTree, isInner, sortBy, jump }) {
+  constructor(table, options) {
+    const { show, inside, isTree, isInner, sortBy, jump, bar, keywordsOf, source } = options;
     Object.assign(this, {
       table,
       inside,
       isTree,
       jump,
+      bar,
+      keywordsOf,
+      longestBar: bar && most(table.rows.map((row) => row[bar])),
       limit: isTree ? 3 * FIRST_ROWS : FIRST_ROWS,
       filter: (!isInner && filters.get(table.name)) || "",
     });
     const named = (name) => table.columns.find((column) => column.name === name);
-    this.columns = show ? show.split(" ").map(named) : table.columns;
+    const hasValues = ({ name }) => table.rows.some((row) => row[name] !== null);
+    this.columns = (show ? show.split(" ").map(named) : table.columns).filter(hasValues);
     this.longColumns = new Set(
       this.columns.filter(
         ({ name, words }) => words && table.rows.some((row) => row[name]?.length > 20),
@@ -58,6 +104,7 @@ class TableView {
     const timeOf = (row) => row.device_time_ns ?? row.cpu_time_ns;
     const largest =
       isTree && most(table.rows.map((row) => (row.module === null ? 0 : timeOf(row))));
+    this.parents = isTree && parentsOf(table.rows);
     this.open = new Set(
       isTree ? table.rows.filter((row) => row.depth === 0 || timeOf(row) >= largest / 2) : [],
     );
@@ -65,27 +112,25 @@ class TableView {
     this.headers = this.columns.map((column) => this.header(column));
     this.body = el("tbody");
     this.foot = el("div", { class: "tools small dim" });
-    const input = (event) => {
-      this.filter = event.target.value.toLowerCase();
-      if (!isInner) filters.set(table.name, this.filter);
+    const filterBy = (text) => {
+      this.filter = text;
+      box.hidden &&= !text;
+      if (box.value !== text) box.value = text;
+      if (!isInner) filters.set(table.name, text);
       this.update();
     };
+    const box = el("input", {
+      type: "search",
+      placeholder: "Filter",
+      "aria-label": `Filter ${table.name}`,
+      value: this.filter,
+      input: () => filterBy(box.value),
+    });
+    box.hidden = table.rows.length <= 5 && !this.filter;
     this.node = el(
       "div",
-      { "data-table": table.name },
-      el(
-        "div",
-        { class: "tools" },
-        (table.rows.length > 5 || this.filter) &&
-          el("input", {
-            type: "search",
-            placeholder: "Filter",
-            "aria-label": `Filter ${table.name}`,
-            value: this.filter,
-            input,
-          }),
-        this.explanation,
-      ),
+      { "data-table": table.name, filter: (event) => filterBy(event.detail) },
+      el("div", { class: "tools" }, box, this.explanation, csvButton(source ?? table)),
       el(
         "div",
         { class: "scroll" },
@@ -130,17 +175,11 @@ class TableView {
 
   visibleRows() {
     const { rows } = this.table;
-    const matches = (row) =>
-      this.columns.some((column) =>
-        `${row[column.name] ?? ""} ${cellText(column, row[column.name])}`
-          .toLowerCase()
-          .replaceAll("×", "x")
-          .includes(this.filter.replaceAll("×", "x")),
-      );
-    if (this.filter || !this.isTree) return this.sorted(rows.filter(matches));
-    this.children = Map.groupBy(this.sorted(rows), (row) => row.parent);
+    if (this.filter || !this.isTree)
+      return this.sorted(rowsMatching(this.filter, rows, this.columns, this.keywordsOf));
+    this.children = Map.groupBy(this.sorted(rows), (row) => this.parents.get(row));
     const visible = [];
-    const waiting = this.children.get(null)?.toReversed() ?? [];
+    const waiting = this.children.get(undefined)?.toReversed() ?? [];
     while (waiting.length > 0 && visible.length < rows.length) {
       const row = waiting.pop();
       visible.push(row);
@@ -150,7 +189,7 @@ class TableView {
   }
 
   childrenOf(row) {
-    return (row.module !== null && this.children.get(row.module)) || [];
+    return this.children.get(row) ?? [];
   }
 
   update(focused) {
@@ -171,15 +210,19 @@ class TableView {
       this.update(firstNew);
     };
     const { total, isCut } = this.table;
+    const lacks = [
+      isCut && `has only a part of ${counted(total, "row")}`,
+      hasShortenedText(this.table) && "has its longest texts shortened",
+    ].filter(Boolean);
     const notes = [
       rows.length > this.limit && button(`Show more (${counted(rows.length, "row")})`, more),
-      rows.length === 0 && "No rows.",
-      isCut &&
+      rows.length === 0 && "No row matches.",
+      lacks.length > 0 &&
         el(
           "span",
           {},
           prose(
-            `This page has only a part of ${counted(total, "row")}. Write the report as \`.xlsx\` for all.`,
+            `This table, like its CSV file, ${lacks.join(" and ")}. ${this.table.remedy ?? `For all of it, run \`kinetrace table ${this.table.name} TRACE --format csv\`.`}`,
           ),
         ),
     ];
@@ -195,10 +238,11 @@ class TableView {
         el(
           "td",
           { class: "number" },
-          button("show", () => this.jump(row), {
-            class: "plain link jump",
-            title: "Show in the timeline",
-          }),
+          !row.isSum &&
+            button("show", () => this.jump(row), {
+              class: "plain link jump",
+              title: "Show in the timeline",
+            }),
         ),
     );
     line.row = row;
@@ -217,12 +261,18 @@ class TableView {
     const value = row[column.name];
     const isNested = isFirst && this.isTree && !this.filter;
     const text =
-      isFirst && this.isTree && value === null ? "(outside every module)" : cellText(column, value);
+      isFirst && ["module", "class"].includes(column.name) && value === null
+        ? "(outside every module)"
+        : cellText(column, row);
     const opens = isFirst && (this.inside || (isNested && this.childrenOf(row).length > 0));
     const toggle = () => {
       if (!this.open.delete(row)) this.open.add(row);
       this.update(row);
     };
+    const content =
+      this.longColumns.has(column) && !column.isProse
+        ? el("span", { class: "clipped" }, text)
+        : text;
     const cell = el(
       "td",
       {
@@ -233,20 +283,24 @@ class TableView {
             : column.words
               ? ""
               : "number",
-        "data-value": value ?? undefined,
+        "data-value": exactValue(row, column.name) ?? undefined,
       },
       opens
-        ? button(text, toggle, { class: "plain opener", "aria-expanded": this.open.has(row) })
-        : text,
+        ? button(content, toggle, { class: "plain opener", "aria-expanded": this.open.has(row) })
+        : content,
     );
     if (value !== null) cell.title = column.isAmount ? value.toLocaleString("en") : value;
     // A long name unfolds when it is tapped.
     if (column.words && text.length > 30) cell.tabIndex = -1;
     if (isNested) cell.style.paddingLeft = `${Math.min(row.depth, 12) + (opens ? 0.55 : 1.5)}rem`;
-    if (column.name === "percent" && value !== null) {
-      cell.classList.add("share");
-      cell.style.setProperty("--share", `${value}%`);
+    const isShare = SHARE_COLUMNS.includes(column.name);
+    if (value !== null && (isShare || column.name === this.bar)) {
+      const full = isShare ? 100 : this.longestBar || 1;
+      cell.replaceChildren(
+        el("div", { class: "share" }, meter(value / full), el("span", {}, text)),
+      );
     }
+    if (column.name === "is_straggler" && value) cell.classList.add("bad");
     if (column.name === "change_ns" && value && row.significant !== false)
       cell.classList.add(value > 0 ? "bad" : "good");
     return cell;

@@ -1,7 +1,7 @@
 // The timeline: which time and which tracks it shows, and what is chosen in it.
 
 import { counted, least, most, report, timeText } from "./data.js";
-import { button, chooser, drawnToFit, el, remark } from "./dom.js";
+import { absent, button, chooser, drawnToFit, el, remark } from "./dom.js";
 import { EmbeddedSource } from "./embedded_source.js";
 import { servedSource, viewToken } from "./served_source.js";
 import { eventDetails, rangeDetails } from "./timeline_details.js";
@@ -109,12 +109,7 @@ class TimelineViewer {
         from: least(same.map(({ from }) => from)),
         to: most(same.map(({ to }) => to)),
       }));
-    if (this.windows.length === 0) {
-      this.node.replaceChildren(
-        remark("This trace has no events to show, or the page had no room for them."),
-      );
-      return;
-    }
+    if (this.windows.length === 0) return;
     // An annotation or a frame can begin before the first op, which is the source's time 0.
     this.view.origin = Math.min(0, least(this.windows.map(({ from }) => from)));
     const options = this.windows.map((one) => [one, one.name]);
@@ -467,9 +462,20 @@ export const timelineViewer = new TimelineViewer(
   isServed ? servedSource : new EmbeddedSource(report.excerpts),
 );
 
-export const timelineSection = () => [
-  timelineViewer.node,
-  !isServed &&
-    report.excerpts.length > 0 &&
-    remark("For every event of every step and rank, run `kinetrace view TRACE`."),
-];
+export const hasTimeline = isServed
+  ? report.figures.path.length > 0
+  : report.excerpts.some((excerpt) => excerpt !== "");
+
+// The rows' links into the timeline, which are left out where there is none.
+const ifTimeline = (jump) => (hasTimeline ? jump : undefined);
+export const jumpToName = ifTimeline(({ name, rank }) => timelineViewer.showNamed(name, rank));
+export const jumpToStep = ifTimeline((step) => timelineViewer.showStep(step));
+
+export function timelineSection() {
+  if (!hasTimeline)
+    return absent("The trace has no events, or the page no room for them. Try `kinetrace view`.");
+  return [
+    timelineViewer.node,
+    !isServed && remark("For every event of every step and rank, run `kinetrace view TRACE`."),
+  ];
+}

@@ -4,13 +4,14 @@ import {
   bytesText,
   counted,
   flopsText,
+  isStepAnnotation,
   numberText,
   percentText,
   shapesText,
   timeText,
   typesText,
 } from "./data.js";
-import { button, el, remark } from "./dom.js";
+import { button, el, remark, subheading } from "./dom.js";
 import { tableView } from "./table.js";
 
 const FIRST_LINKS = 6;
@@ -105,7 +106,10 @@ function timesTable(name, { count, time, rows }, [countName, timeName], hasRanks
   const column = (key, definition, more) => ({ name: key, definition, ...more });
   const columns = [
     hasRanks && column("rank", "The rank."),
-    column("name", "The op; for a kernel that no op owns, the kernel.", { words: [] }),
+    column("name", "The op; for a kernel that no op launched, the kernel.", {
+      words: [],
+      shortNames: {},
+    }),
     column(timeName, "The part of the time that lies in the range.", { isAmount: true }),
     column("percent", "Its share of this table's time.", { isAmount: true }),
     column(countName, "How many reach into the range.", { isAmount: true }),
@@ -117,20 +121,24 @@ function timesTable(name, { count, time, rows }, [countName, timeName], hasRanks
     [timeName]: inRange,
     percent: time > 0 ? (100 * inRange) / time : null,
   }));
-  return [
-    tableView({ name, columns, rows: cells }, { isInner: true, jump }),
-    count > rows.length && remark(`These are the longest of ${counted(count, "name")}.`),
-  ];
+  const remedy = "They are the longest; choose a shorter range for the others.";
+  const table = { name, columns, rows: cells, total: count, isCut: count > rows.length, remedy };
+  return tableView(table, { isInner: true, jump });
 }
 
-export function rangeDetails({ from, to }, { gpu, cpu }, hasRanks, jump) {
+function withoutStepRows({ count, time, rows }) {
+  const steps = rows.filter(([, name]) => isStepAnnotation(name));
+  return {
+    count: count - steps.length,
+    time: steps.reduce((left, [, , , inRange]) => left - inRange, time),
+    rows: rows.filter((row) => !steps.includes(row)),
+  };
+}
+
+export function rangeDetails({ from, to }, times, hasRanks, jump) {
+  const [gpu, cpu] = [times.gpu, withoutStepRows(times.cpu)];
   const heading = (text, { time }) =>
-    el(
-      "h3",
-      {},
-      text,
-      el("span", { class: "dim" }, ` · ${timeText(time)} in a range of ${timeText(to - from)}`),
-    );
+    subheading(text, `${timeText(time)} in a range of ${timeText(to - from)}`);
   if (gpu.count + cpu.count === 0)
     return remark(`No op or kernel ran in these ${timeText(to - from)}.`);
   return el(

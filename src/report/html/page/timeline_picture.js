@@ -1,6 +1,7 @@
 // Where the timeline's tracks lie on its canvas, and how they are drawn.
 
 import { ticksOf } from "./charts.js";
+import { opText } from "./data.js";
 import { colourOf, penFor } from "./dom.js";
 
 export const ROW_HEIGHT = 17;
@@ -94,7 +95,12 @@ export class TimelinePicture {
         pen.fillRect(x, y, width > 4 ? width - 1 : width, ROW_HEIGHT - 1);
         if (!bar.label || width < 24) continue;
         pen.fillStyle = bar.kind === "step" ? colourOf("text") : "#0d1117";
-        this.write(bar.label, x + 5, y + ROW_HEIGHT / 2, width - 8);
+        this.write(
+          track.kind === "path" ? opText(bar.label) : bar.label,
+          x + 5,
+          y + ROW_HEIGHT / 2,
+          width - 8,
+        );
       }
     }
     pen.globalAlpha = 1;
