@@ -5,6 +5,7 @@ import itertools
 import pytest
 from playwright.sync_api import expect
 
+from engine import Engine, decode, forward_pass
 from harness import EXAMPLE, ROOT, SHARED, host, kernel, needs_shared, write_trace
 from pages import unfold_all, values_in
 from program import Program
@@ -157,9 +158,25 @@ def test_a_diff_opens_with_the_step_and_its_bars_share_one_scale(open_page, tmp_
 
 def test_a_diff_has_the_numbers_of_its_tables(open_page):
     page, tables = open_page(EXAMPLE, REAL, command="diff")
-    shown = values_in(page.locator("[data-table=diff]"), "change_ns")
-    assert shown == [str(row["change_ns"]) for row in tables["diff"][:12]]
+    unfold_all(page)
+    for name in "diff", "diff_host", "diff_causes":
+        shown = values_in(page.locator(f"[data-table={name}]"), "change_ns")
+        assert shown == [str(row["change_ns"]) for row in tables[name][:12]]
     expect(page.locator("header")).to_contain_text("step time: 14.3 ms → 19.5 ms")
+
+
+def test_a_diff_of_servers_has_their_phases_or_warns_of_unlike_loads(open_page, tmp_path):
+    def server(cached):
+        engine = Engine()
+        for _ in range(4):
+            engine.step(decode(8, cached), forward_pass())
+        return engine.write(tmp_path / f"{cached}.json")
+
+    page, _ = open_page(server(1000), server(1001), command="diff")
+    assert values_in(page.locator("[data-table=diff_phases]"), "phase") == ["decode"]
+    expect(page.locator("#causes .is-warning")).to_have_count(0)
+    page, _ = open_page(server(1000), server(8000), command="diff")
+    expect(page.locator("#causes .is-warning")).to_contain_text("loads differ")
 
 
 def test_a_diff_without_kernels_has_no_gpu_section(open_page, tmp_path):

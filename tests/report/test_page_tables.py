@@ -6,7 +6,7 @@ import io
 import pytest
 from playwright.sync_api import expect
 
-from harness import ROOT, host, op_with_kernel, run, write_trace
+from harness import ROOT, SHARED, host, needs_shared, op_with_kernel, run, write_trace
 from job import Job, data_parallel
 from pages import downloaded, unfold_all, values_in
 from program import Program
@@ -188,6 +188,13 @@ def test_a_module_inside_one_of_its_own_name_is_listed_once(open_page, tmp_path)
     events += op_with_kernel("aten::mm", 6) + op_with_kernel("aten::mm", 20, duration=20)
     page, _ = open_page(write_trace(tmp_path / "trace.json", events))
     expect(view_of(page, "modules").locator(".opener")).to_have_count(1)
+
+
+@needs_shared
+def test_convolutions_have_their_shapes(open_page):
+    page, _ = open_page(SHARED / "traces/mi300-resnet-train.json.gz")
+    first = view_of(page, "convolutions").locator("tbody tr").first
+    expect(first).to_contain_text("10x64x56x56".replace("x", "\u00d7"))
 
 
 def test_gemms_attention_and_annotations_are_open(open_page):

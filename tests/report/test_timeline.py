@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from harness import EXAMPLE, ROOT, SHARED, columns, host, needs_shared, table, write_trace
-from pages import HOSTILE, unfold_all, values_in
+from pages import HOSTILE, downloaded, unfold_all, values_in
 from program import Program
 from viewing import viewing
 
@@ -125,6 +125,7 @@ def test_keys_zoom_and_move_and_a_dragged_range_has_its_ops(open_either):
     cpu = page.locator("[data-table=range_cpu]")
     cpu.get_by_role("searchbox").fill("ProfilerStep")
     assert values_in(cpu, "name") == []
+    assert downloaded(gpu)[1].splitlines()[1].startswith("{},{},".format(*expected[0]))
 
 
 def test_a_gap_in_a_stream_tells_its_length_and_what_ran_meanwhile(open_either, tmp_path):

@@ -32,7 +32,7 @@ export function tableNamed(name, rank) {
   return { name, rank, description, columns, rows, total, isCut: total > rows.length };
 }
 
-export const isJob = () => tableNamed("ranks").total > 1;
+export const isJob = () => "ranks" in report.tables && tableNamed("ranks").total > 1;
 
 export const hasKernels = (rank) => tableNamed("devices", rank).rows.length > 0;
 export const hasWindows = (rank) => report.windows[rank] > 1;

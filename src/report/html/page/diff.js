@@ -117,7 +117,7 @@ function stepChange() {
   return [
     el("p", {}, el("strong", { class: toneOf(overall) }, changeSentence(overall))),
     differenceInLoad &&
-      el("p", { class: "note is-warning" }, `Careful: their loads differ: ${differenceInLoad}.`),
+      el("p", { class: "note is-warning" }, `Careful, the loads differ: ${differenceInLoad}.`),
     changeBars([{ ...overall, name: MEASURE_LABELS[measure], isTotal: true }, ...causes]),
     smallPrint(footing.filter(Boolean).join(" ")),
     titledTable("By phase and size", tableNamed("diff_phases")),

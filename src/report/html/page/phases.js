@@ -78,6 +78,10 @@ export function phases(rank) {
   // Without kernels or phases there is only the step time, which heads the page.
   if (names.size === 0 || (!hasKernels(rank) && [...names].every((name) => name === null)))
     return absent();
+  const [{ rows: timed }, { rows: efficiencies }, { rows: layerRows }] = tables;
+  const isKnown = (row) => row.mfu_percent !== null || row.bandwidth_percent !== null;
+  if (timed.length + layerRows.length === 0 && !efficiencies.some(isKnown))
+    return absent(efficiencies[0].note && `${efficiencies[0].note}.`);
   return [...names].map((name) => {
     const [steps, used, layers] = tables.map((table) =>
       narrowed(table, (row) => row.phase === name),
