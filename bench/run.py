@@ -331,6 +331,39 @@ def bench_shapes() -> list[bool]:
     return check_growth(PROGRAM, SHARED / "tools/shapes.py", WORK)
 
 
+def bench_tracelens() -> list[bool]:
+    """TraceLens's sheets of a simulated trace with 100,000 shapes"""
+    trace = WORK / "many-shapes/trace.json.gz"
+    if not trace.exists():
+        unfinished = trace.with_name("unfinished.json.gz")
+        subprocess.check_call(
+            [sys.executable, SHARED / "tools/shapes.py", "shapes", "100000", unfinished]
+        )
+        unfinished.rename(trace)
+    sheets = [
+        PROGRAM,
+        "tracelens",
+        "--profile_json_path",
+        trace,
+        "--output_csvs_dir",
+        WORK / "sheets",
+    ]
+    commands: dict[str, Command] = {
+        "report": ["sh", "-c", '"$0" report "$1" >/dev/null', PROGRAM, trace],
+        "tracelens": sheets,
+        "tracelens, all sheets": [*sheets, "--enable_kernel_summary", "--short_kernel_study"],
+    }
+    results = measure(commands, rounds=3)
+    shutil.rmtree(WORK / "sheets")
+    show(results, "report")
+    return [
+        check(
+            f"{name}: memory against report", results[name].peak_mb / results["report"].peak_mb, 2
+        )
+        for name in ("tracelens", "tracelens, all sheets")
+    ]
+
+
 def bench_advice() -> list[bool]:
     """Forecasts against what a fix really saved"""
     return (
@@ -400,6 +433,7 @@ PARTS = {
     "cores": bench_cores,
     "kernels": bench_kernels,
     "shapes": bench_shapes,
+    "tracelens": bench_tracelens,
     "job": bench_job,
     "export": bench_export,
     "formats": bench_formats,

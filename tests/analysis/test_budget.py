@@ -84,7 +84,7 @@ def test_idle_time_without_cpu_events_is_said_to_be_unexplained(tmp_path):
     assert (finding["code"], finding["saving_ns"]) == ("unexplained", None)
     assert "ProfilerActivity.CPU" in finding["advice"]
     summary = " ".join(run("report", trace).stdout.split())
-    assert "None of the known faults" not in summary
+    assert "No check found a fix" not in summary
     for reason in ("no CPU events", "unknown GPU", "no shapes"):
         assert reason in summary
 
@@ -94,7 +94,7 @@ def test_no_findings_is_said_with_the_checks_that_could_not_run(tmp_path):
     for _ in program.steps(3):
         program.op("my::op", 1000)
     summary = run("report", program.write(tmp_path / "trace.json")).stdout
-    assert "None of the known faults" in summary
+    assert "No check found a fix" in summary
     assert "Not checked: roofline and alignment (no shapes)." in summary
 
 
@@ -112,7 +112,7 @@ def test_on_a_real_trace_the_budget_closes_and_the_savings_keep_within_it(trace,
     tables = json.loads((tmp_path / "report.json").read_text())["tables"]
     (verdict,) = tables["verdict"]
     if verdict["sentence"] != "The trace does not show the step's bottleneck.":
-        split = re.search(r"Time: (.*?)\.", summary)[1]
+        split = re.search(r"Elapsed time: (.*?)\.", summary)[1]
         assert sum(map(int, re.findall(r"(\d+)%", split))) == 100
     budget = [row for row in tables["budget"] if row["rank"] == tables["budget"][0]["rank"]]
     assert sum(row["time_ns"] for row in budget) == verdict["step_ns"]

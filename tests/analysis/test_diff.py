@@ -49,7 +49,7 @@ def test_it_gates_on_step_time(pair):
 
 def test_a_trace_against_itself_shows_no_change():
     assert {row["status"] for row in kinetrace.diff(EXAMPLE, EXAMPLE)} == {"same"}
-    assert "No op's device time has changed" in run("diff", EXAMPLE, EXAMPLE).stdout
+    assert "No op's GPU time has changed" in run("diff", EXAMPLE, EXAMPLE).stdout
 
 
 @needs_shared

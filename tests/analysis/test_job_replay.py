@@ -53,7 +53,7 @@ def test_sends_and_receives_join_the_stages_of_a_pipeline(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "status", "message"),
-    [("rank:9:host=0.5", 0, "names nothing"), ("rank:x:host=0.5", 2, "no rank:N:NAME=FACTOR")],
+    [("rank:9:host=0.5", 0, "names nothing"), ("rank:x:host=0.5", 2, "form rank:N:NAME=FACTOR")],
 )
 def test_a_rank_that_is_not_there_is_told(tmp_path, change, status, message):
     done = run("report", data_parallel().write(tmp_path), "--what-if", change)

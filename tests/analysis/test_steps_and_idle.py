@@ -33,9 +33,9 @@ def test_steps_narrow_every_table(ahead, named):
     ("flags", "status", "message"),
     [
         (("--steps", "7:9"), 1, "its steps, 0 to 2"),
-        (("--steps", "2:1"), 2, "no range of steps"),
-        (("--what-if", "my::op"), 2, "no NAME=FACTOR"),
-        (("--what-if", "host=nan"), 2, "no NAME=FACTOR"),
+        (("--steps", "2:1"), 2, "not a range of steps"),
+        (("--what-if", "my::op"), 2, "not of the form NAME=FACTOR"),
+        (("--what-if", "host=nan"), 2, "not of the form NAME=FACTOR"),
         (("--what-if", "my::opp=1"), 0, "names nothing"),
         (("--step-annotation", "nope"), 0, "no event with the name"),
         (("--what-if", "my::op=0.5"), 0, "2.00 ms → 1.00 ms"),

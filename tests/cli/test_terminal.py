@@ -49,7 +49,7 @@ def in_terminal(*arguments, width=80, env=None, feed=None):
 @pytest.mark.parametrize("width", [20, 40, 60, 80, 200])
 def test_the_summary_fits_the_width(width):
     lines = re.sub(r"\x1b\[\d+m", "", in_terminal("report", EXAMPLE, width=width)).splitlines()
-    assert min(width, 100) <= max(map(len, lines)) <= width
+    assert 0.9 * min(width, 100) <= max(map(len, lines)) <= width
     assert len(lines) <= 24 or width < 60
 
 

@@ -86,7 +86,10 @@ def test_every_column_is_shown_or_named():
     header = text("table", "unified_perf_summary", REAL, "--format", "csv").splitlines()[0]
     notes = " ".join(shown[shown.index("In every row: rank = 0") :].split())
     hidden = re.search(r"No room for: (.*?)\.", notes)[1].split(", ")
-    assert hidden == header.split(",")[-len(hidden) :]
+    shown_columns = ["name", "category", "count", "device_time_ns", "percent", "mean_ns"]
+    assert shown.splitlines()[1].split() == [name.removeprefix("device_") for name in shown_columns]
+    constant = re.findall(r"(\w+) = ", notes)
+    assert sorted(shown_columns + constant + hidden) == sorted(header.split(","))
     assert "--format csv" in notes
     assert "No room" not in text("table", "unified_perf_summary", REAL)
 

@@ -113,7 +113,7 @@ def test_bad_input_is_explained(agent, tmp_path):
     assert "no traceEvents" in agent.refusal("summary", trace=tmp_path / "a.json")
     for name in (tmp_path / "missing.json", "-", "", f"file://{EXAMPLE}"):
         assert "no such file" in agent.refusal("summary", trace=name)
-    assert "no range of steps" in agent.refusal("open_trace", trace=EXAMPLE, steps="x")
+    assert "not a range of steps" in agent.refusal("open_trace", trace=EXAMPLE, steps="x")
     assert "ids go from" in agent.refusal("events_around", trace=EXAMPLE, id=-1)
 
 

@@ -39,7 +39,7 @@ def test_steps_read_no_file_and_equal_those_of_a_load(without_its_file):
 def test_wrong_questions_say_what_is_right(without_its_file):
     with pytest.raises(kinetrace.TraceError, match="4 to 6"):
         without_its_file.steps(10, 12)
-    with pytest.raises(ValueError, match="no range of steps"):
+    with pytest.raises(ValueError, match="not a range of steps"):
         without_its_file.steps(5, 5)
     with pytest.raises(TypeError, match="a dict such as"):
         without_its_file.what_if("host=0.5")

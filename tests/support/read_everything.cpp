@@ -11,6 +11,7 @@
 #include "export/chakra/chakra_file.h"
 #include "platform/system.h"
 #include "record/recording_chunk.h"
+#include "report/report_plan.h"
 #include "report/tables/json.h"
 #include "report/terminal/summary.h"
 #include "session/registry.h"
@@ -86,7 +87,7 @@ std::string report_of_everything(const std::string& path, const ReadOptions& opt
   report.inputs[0].file.clear();
   std::string text;
   TextSink sink([&](std::string_view piece) { text += piece; });
-  write_json(report, sink);
+  write_json(report, streams_of(report.tables), sink);
   sink.flush();
   check_json(text);
   return text + summary_text(*report.job, 80, true);

@@ -46,15 +46,15 @@ std::string clip_keeping(std::string_view name, size_t difference, size_t width)
 void number_repeats(std::vector<std::string>& names, size_t width) {
   absl::flat_hash_map<std::string, int64_t> uses;
   for (const std::string& name : names) uses[name] = 0;
-  for (std::string& name : names) {
-    if (++uses[name] == 1) continue;
-    const std::string repeated = name;
-    for (int64_t number = uses[repeated]; uses.contains(name); ++number) {
+  for (std::string& shown : names) {
+    if (++uses[shown] == 1) continue;
+    const std::string repeated = shown;
+    for (int64_t number = uses[repeated]; uses.contains(shown); ++number) {
       const std::string mark = fmt::format(" #{}", number);
-      name = clip(repeated, width - std::min(width, mark.size())) + mark;
+      shown = clip(repeated, width - std::min(width, mark.size())) + mark;
       uses[repeated] = number;
     }
-    uses[name] = 1;
+    uses[shown] = 1;
   }
 }
 

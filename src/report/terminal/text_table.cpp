@@ -31,7 +31,7 @@ class FittedColumns {
  public:
   FittedColumns(std::vector<TextColumn> columns, size_t width)
       : shown(std::move(columns)), width_(width) {
-    const auto is_rank = [](const TextColumn& one) { return one.name() == "rank"; };
+    const auto is_rank = [](const TextColumn& column) { return column.name() == "rank"; };
     take_out_constants([&](const TextColumn& one) { return one.is_all_null() || is_rank(one); });
     if (!fits(kComfortableText))
       for (TextColumn& column : shown) column.split_header();
