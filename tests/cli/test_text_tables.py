@@ -89,7 +89,8 @@ def test_every_column_is_shown_or_named():
     shown_columns = ["name", "category", "count", "device_time_ns", "percent", "mean_ns"]
     assert shown.splitlines()[1].split() == [name.removeprefix("device_") for name in shown_columns]
     constant = re.findall(r"(\w+) = ", notes)
-    assert sorted(shown_columns + constant + hidden) == sorted(header.split(","))
+    unknown = re.search(r"Unknown in every row: (.*?)\.", notes)[1].split(", ")
+    assert sorted(shown_columns + constant + unknown + hidden) == sorted(header.split(","))
     assert "--format csv" in notes
     assert "No room" not in text("table", "unified_perf_summary", REAL)
 

@@ -155,9 +155,9 @@ std::string_view advice_for_training(Parallelism parallelism, bool can_overlap) 
       return can_overlap
                  ? "Start the collectives during the backward pass, as DistributedDataParallel and "
                    "FSDP's prefetching do, or pass async_op=True and wait later."
-                 : "The collectives already start beside compute but outlast it, so send less: "
-                   "reduce "
-                   "in bf16, or accumulate gradients under no_sync().";
+                 : "Part of it is overlapped already. To shorten the rest, send less: reduce in "
+                   "bf16, or "
+                   "accumulate gradients under no_sync().";
   }
 }
 

@@ -118,8 +118,8 @@ class SummarySheet {
     if (all.findings.empty())
       add_header({"Findings"});
     else
-      add_header({"Findings: what to fix first", "Saves, ms per step", "Of the step",
-                  "At least, ms", "At most, ms"});
+      add_header({"Findings: what to fix first, and the saving per step", "Saves, ms",
+                  "Of the step", "At least, ms", "At most, ms"});
     for (const JobFinding& one : all.findings) {
       std::vector<Cell> cells{finding_title(job, one)};
       if (const auto& saving = one.saving)
