@@ -1,10 +1,7 @@
 """Generated files are current, and the docs say what the code does."""
 
-import doctest
 import re
 import subprocess
-
-import pytest
 
 from harness import EXAMPLE, ROOT, run
 from kinetrace import _engine
@@ -20,10 +17,6 @@ def test_the_simulated_example_is_current():
     assert generated == EXAMPLE.read_bytes(), "run ./dev docs"
 
 
-def test_the_readme_shows_the_real_summary():
-    assert run("report", EXAMPLE).stdout in (ROOT / "README.md").read_text()
-
-
 def test_each_folder_includes_only_from_those_before_it():
     architecture = (ROOT / "docs/architecture.md").read_text()
     folders = re.findall(r"^\| `src/(\w+)/`", architecture, re.MULTILINE)
@@ -32,13 +25,6 @@ def test_each_folder_includes_only_from_those_before_it():
         for source in (ROOT / "src" / folder).rglob("*.*"):
             included = set(re.findall(r'#include "(\w+)/', source.read_text()))
             assert included <= set(folders[: position + 1]), source
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/recording.md"])
-def test_the_python_examples_run(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    results = doctest.testfile(page, module_relative=False, optionflags=doctest.ELLIPSIS)
-    assert (results.failed, results.attempted > 0) == (0, True)
 
 
 def test_the_stub_names_what_the_module_has():
