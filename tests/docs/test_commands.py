@@ -145,6 +145,6 @@ def test_the_tutorial_finds_the_slow_code_and_its_fix_helps(tmp_path):
     folder.run(Command("kinetrace diff before.ktrace after.ktrace -o diff.json"))
     tables = json.loads((tmp_path / "diff.json").read_text())["tables"]
     assert {row["code"]: row["status"] for row in tables["diff_findings"]}["host_code"] == "gone"
-    # The step becomes about five times as fast, which leaves room for a busy machine.
+    # The step becomes three to five times as fast, which leaves room for a busy machine.
     (step,) = (row for row in tables["diff_summary"] if row["measure"] == "step_time")
     assert step["new_ns"] < 0.8 * step["base_ns"]
