@@ -18,7 +18,7 @@ constexpr std::string_view kFromModel = "Its shapes are from --model";
 constexpr std::string_view kFromModelWithExperts =
     "Its shapes are from --model, and it assumes that tokens pick their experts at random";
 constexpr std::string_view kSharedByTime =
-    "It is its share, by time, of what several kernels of a layer do together";
+    "Several kernels of a layer do this work together, and it is split among them by their time";
 // A layer whose attention is this much quicker than the slowest has a window of unknown size.
 constexpr double kQuickLayerShare = 0.6;
 
@@ -227,8 +227,12 @@ class StepCosts {
                        bool are_in_order, std::string_view caveat) {
     if (kernels.empty() || products.empty()) return;
     if (are_in_order && products.size() == kernels.size()) {
-      for (size_t at = 0; at < kernels.size(); ++at)
-        result_.by_kernel[kernels[at]] = cost_on(kernels[at], products[at], caveat);
+      for (size_t at = 0; at < kernels.size(); ++at) {
+        const Projection& product = products[at];
+        result_.by_kernel[kernels[at]] = cost_on(kernels[at], product, caveat);
+        result_.gemm_sizes[kernels[at]] = {std::llround(product.rows), std::llround(product.width),
+                                           std::llround(product.depth)};
+      }
       return;
     }
     const uint32_t longest =
