@@ -340,7 +340,7 @@ def bench_tracelens() -> list[bool]:
             [sys.executable, SHARED / "tools/shapes.py", "shapes", "100000", unfinished]
         )
         unfinished.rename(trace)
-    sheets = [
+    sheets: Command = [
         PROGRAM,
         "tracelens",
         "--profile_json_path",

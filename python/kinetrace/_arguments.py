@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import operator
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from pathlib import Path
 from typing import Any, NoReturn, SupportsIndex
@@ -14,7 +14,7 @@ from kinetrace import _cluster, _profilers
 from kinetrace._errors import TraceError
 
 FilePath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
-Steps = str | int | range | slice | Sequence[int | None]
+Steps = str | range | slice | tuple[int | None, int | None]
 
 _STEPS_EXAMPLE = "(11, 13) or range(11, 13), for steps 11 and 12"
 
@@ -33,6 +33,12 @@ def at_least_one(name: str, value: int) -> int:
     if operator.index(value) < 1:
         raise ValueError(f"{name} must be at least 1, not {value}.")
     return min(int(value), 1 << 20)
+
+
+def flag(name: str, value: object) -> bool:
+    if isinstance(value, str | bytes):
+        refuse(name, "True or False", value)
+    return bool(value)
 
 
 def text(name: str, value: str | None, example: str) -> str:
@@ -63,11 +69,9 @@ def steps(value: Steps | None) -> str:
         if value.step not in (None, 1):
             raise ValueError(f"steps must follow each other, unlike {value}.")
         return step_bounds(value.start, value.stop)
-    if isinstance(value, tuple | list) and len(value) == 2:
+    if isinstance(value, tuple) and len(value) == 2:
         return step_bounds(*value)
-    if isinstance(value, SupportsIndex) and _is_integer(value):
-        return step_bounds(value, operator.index(value) + 1)
-    refuse("steps", f"one step's number, or {_STEPS_EXAMPLE}", value)
+    refuse("steps", _STEPS_EXAMPLE, value)
 
 
 def parallel_sizes(value: str | Mapping[str, int] | None) -> str:
@@ -84,7 +88,7 @@ def what_ifs(changes: Mapping[str, float]) -> list[str]:
         refuse("what_if", expected, changes)
     texts = []
     for target, factor in changes.items():
-        name = getattr(target, "__name__", target)  # A function stands for its name.
+        name = f"function:{target.__name__}" if hasattr(target, "__name__") else target
         if not isinstance(name, str) or isinstance(factor, bool | None | list | tuple):
             refuse("what_if", expected, changes)
         texts.append(f"{name}={float(factor) if isinstance(factor, Real) else factor}")
@@ -102,7 +106,11 @@ def path(name: str, value: object, expected: str) -> bytes:
 
 def output_paths(name: str, outputs: Iterable[object]) -> list[bytes]:
     expected = "a path such as 'report.html', 'report.xlsx', 'report.json' or a folder's"
-    return [path(name, one, expected) for one in outputs]
+    paths = [path(name, one, expected) for one in outputs]
+    for one in paths:
+        if one.lower().endswith((b".md", b".csv", b".pdf", b".txt")):
+            raise ValueError(f"{name} takes {expected}; {os.fsdecode(one)!r} would be a folder.")
+    return paths
 
 
 class InputFiles:

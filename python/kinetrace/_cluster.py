@@ -42,9 +42,10 @@ def load_job(
         key: _absolute(value) if key in _REQUEST_FILES and os.path.lexists(value) else value
         for key, value in request.items()
     }
+    trace_files = _files_of(paths)
     positions = {
         executor.submit(_summarize, _absolute(file), file, request, threads): position
-        for position, file in enumerate(_files_of(paths))
+        for position, file in enumerate(trace_files)
     }
     gatherer = _engine.Gatherer()
     try:
@@ -53,7 +54,7 @@ def load_job(
     finally:
         for future in positions:
             future.cancel()
-    return gatherer.finish()
+    return gatherer.finish([*trace_files, *filter(None, map(request.get, _REQUEST_FILES))])
 
 
 def _absolute(path: bytes) -> bytes:

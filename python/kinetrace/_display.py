@@ -15,7 +15,6 @@ _SHOWN_ROWS = 20
 _WIDEST_IN_TEXT = 48
 _WIDEST_IN_HTML = 64
 _LONGEST_TOOLTIP = 2000
-_LONGEST_TIME_NS = 10**17  # Any more is a point in time, counted from 1970.
 _PROSE = {"message"}  # Wrapped, not cut.
 
 
@@ -111,12 +110,12 @@ def _is_number(value: object) -> bool:
 def _text(column: str, value: object) -> str:
     if value is None:
         return "-"
-    is_time = column.isidentifier() and column.endswith("_ns") and not column.endswith("start_ns")
-    if is_time and isinstance(value, int | float) and abs(value) < _LONGEST_TIME_NS:
-        return ("-" if value < 0 else "") + _engine.readable_time(round(abs(value)))
+    is_time = _is_number(value) and _engine.is_column_of_times(column)
+    if is_time and isinstance(value, int | float) and abs(value) < 2**63:
+        return _engine.time_cell(round(value))
     if isinstance(value, float):
         return f"{value:,.2f}" if abs(value) >= 0.1 else f"{value:.2g}"
-    is_amount = column.endswith(("_ns)", "count", "bytes"))
+    is_amount = column.endswith(("count", "bytes"))
     return f"{value:,}" if is_amount and _is_number(value) else _engine.printable(str(value))
 
 

@@ -67,14 +67,16 @@ class Trace:
             warnings.warn(TraceWarning(message), stacklevel=2)
         return table
 
-    def steps(self, first: Steps | None = None, end: int | None = None) -> Trace:
+    def steps(self, first: int | Steps | None = None, end: int | None = None) -> Trace:
         """The steps from `first` up to but not including `end`, as a trace of their own.
 
         They are numbered as in the table `steps`. It also takes both as a tuple or a range, and
         reads no file.
         """
-        has_both = end is None and isinstance(first, str | range | slice | tuple | list)
-        bounds = _arguments.steps(first) if has_both else _arguments.step_bounds(first, end)
+        if end is None and isinstance(first, str | range | slice | tuple):
+            bounds = _arguments.steps(first)
+        else:
+            bounds = _arguments.step_bounds(first, end)
         self._need_traces("steps")
         return Trace(self._job.steps(bounds))
 
@@ -92,7 +94,7 @@ class Trace:
             raise TypeError("report() takes a path such as 'report.html'. For text, see summary().")
         chosen = [] if tables is None else _arguments.names("tables", tables, "['gemms', 'steps']")
         paths = _arguments.output_paths("report()", outputs)
-        self._job.write_report(paths, chosen, bool(all_tables))
+        self._job.write_report(paths, chosen, _arguments.flag("all_tables", all_tables))
 
     def sql(
         self,
@@ -176,7 +178,7 @@ def load(
         parallel: How that model is split, such as {"tp": 8, "pp": 2} or "tp=8,pp=2".
         phase: The serving steps to analyze: "prefill", "decode" or "mixed".
         rules: Your own rules for categories and communication kernels: a JSON file or a dict.
-        steps: Only these. (3, 5), range(3, 5) and "3:5" mean steps 3 and 4; 3 means that step.
+        steps: Only these. (3, 5), range(3, 5) and "3:5" all mean steps 3 and 4.
         step_annotation: The annotation around each step, if that is not ProfilerStep.
         what_if: For the table of that name: {"aten::mm": 0.5} halves that op's time.
         threads: Use at most this many; by default, one per core.
@@ -185,7 +187,7 @@ def load(
     most_threads = 0 if threads is None else _arguments.at_least_one("threads", threads)
     files = _arguments.InputFiles()
     request = dict(
-        no_collectives=bool(no_collectives),
+        no_collectives=_arguments.flag("no_collectives", no_collectives),
         device_spec=files.json_file("device_spec", device_spec, "a name such as 'H100', or a path"),
         model=files.json_file("model", model, "a config, or a path such as 'config.json'"),
         parallel=_arguments.parallel_sizes(parallel),

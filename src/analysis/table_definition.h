@@ -45,12 +45,12 @@ inline constexpr ColumnSpec kDeviceTimeColumn{"device_time_ns", ColumnType::quan
                                               "GPU time: the sum of the kernels' durations."};
 inline constexpr ColumnSpec kPercentColumn{
     "percent", ColumnType::real, "`device_time_ns` as a share of the rank's total in this table."};
-inline constexpr ColumnSpec kInStepsColumn{
-    "in_steps_ns", ColumnType::quantity,
-    "`device_time_ns` without the kernels that were launched before the first step."};
+inline constexpr ColumnSpec kInStepsColumn{"in_steps_ns", ColumnType::quantity,
+                                           "`device_time_ns` without the kernels that were "
+                                           "launched outside the steps, as before the first."};
 inline constexpr ColumnSpec kPercentOfStepsColumn{
     "percent_of_steps", ColumnType::real,
-    "`in_steps_ns` as a share of the rank's GPU time from the first step on."};
+    "`in_steps_ns` as a share of the rank's GPU time in the steps."};
 inline constexpr ColumnSpec kSyntheticColumn{"is_synthetic", ColumnType::boolean,
                                              "True where the kernels have no op, as in a graph "
                                              "replay, so that the row has a kernel's name."};

@@ -61,7 +61,9 @@ void print(const std::string& text) {
   print_with([&](TextSink& sink) { sink.text() = text; });
 }
 
-void print_table(const Table& table, const std::string& format) {
+void print_table(const Table& table, const Arguments& arguments) {
+  const std::string& format = arguments.format;
+  bool has_short_names = false;
   const Terminal terminal = terminal_of(Stream::out);
   print_with([&](TextSink& sink) {
     if (format == "json")
@@ -69,8 +71,10 @@ void print_table(const Table& table, const std::string& format) {
     else if (format == "csv")
       write_csv(table, sink, terminal.is_interactive);
     else
-      write_text(table, terminal.width, sink);
+      has_short_names = write_text(table, terminal.width, sink);
   });
+  if (has_short_names && !arguments.quiet)
+    say("note: kernel names are shortened; --format csv has them whole.");
 }
 
 Report ask(const Arguments& arguments, const std::vector<std::string>& files,
@@ -112,8 +116,7 @@ int conclude(const Arguments& arguments, const Report& report, bool has_shown_su
       say("warning: --what-if " + change +
           " names nothing in the trace. Name `host` for all CPU time, a Python function, or an op, "
           "category or kernel as the op tables spell it, such as GEMM or aten::mm. A rank must be "
-          "one "
-          "that the table `ranks` has.");
+          "one that the table `ranks` has.");
   }
   return arguments.strict && has_warning ? kStrictFailed : kDone;
 }

@@ -22,7 +22,7 @@ void say(const std::string& message);
 // On standard output.
 void print(const std::string& text);
 void print_with(const std::function<void(TextSink&)>& write);
-void print_table(const Table& table, const std::string& format);
+void print_table(const Table& table, const Arguments& arguments);
 
 // Puts a question to the files, with the options, the threads and the progress bar that the user
 // asked for. `passes` is how often a job's files are read for it.

@@ -33,7 +33,7 @@ int print_result(const Arguments& arguments, const Query& query) {
   std::vector<const Table*> contents;
   contents.reserve(report.tables.size());
   for (const Table& table : report.tables) contents.push_back(&table);
-  print_table(*query.run(contents).table, arguments.format);
+  print_table(*query.run(contents).table, arguments);
   explain_empty_tables(arguments, report);
   return conclude(arguments, report, /*has_shown_summary=*/false);
 }
@@ -60,7 +60,7 @@ int run_table(const Arguments& arguments) {
   if (!arguments.selection.is_whole())
     return print_result(arguments, Query(arguments.selection.sql_for(table.schema)));
   const Report report = compute_tables(arguments, {&table});
-  print_table(report.tables[0], arguments.format);
+  print_table(report.tables[0], arguments);
   explain_empty_tables(arguments, report);
   return conclude(arguments, report, /*has_shown_summary=*/arguments.table == "health");
 }

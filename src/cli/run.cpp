@@ -85,8 +85,14 @@ int run_report(const Arguments& arguments) {
   for (const std::string& output : arguments.outputs) {
     if (arguments.quiet) break;
     say_what_was_written(output, tables);
+    if (to_lower(output).ends_with(".md"))
+      say("note: for Markdown, use --format markdown > " + output);
     if (is_folder_output(output)) mention_older_tables(output, plan.written);
   }
+  for (const TableStream& table : tables)
+    if (table.row_count == 0 && !arguments.table_names.empty() && !arguments.quiet)
+      say(fmt::format("note: the table `{}` has no rows. {}", table.schema->name,
+                      table.schema->requirement));
   return conclude(arguments, report, shows_summary);
 }
 
@@ -115,9 +121,10 @@ int run_diff(const Arguments& arguments) {
   if (arguments.format == "markdown")
     print(markdown::diff(comparison, *before.job, *after.job));
   else if (arguments.format != "text")
-    print_table(report.table("diff"), arguments.format);
+    print_table(report.table("diff"), arguments);
   else if (arguments.outputs.empty() || !arguments.quiet)
-    print(diff_text(comparison, terminal.width.value_or(kDefaultWidth), terminal.has_color));
+    print(diff_text(comparison, terminal.width.value_or(kDefaultWidth), terminal.has_color,
+                    terminal.height.value_or(0)));
   const int status = conclude(arguments, report, /*has_shown_summary=*/false);
   if (!arguments.fail_above) return status;
   const std::optional<double> change = comparison.worst_change_percent();
@@ -178,7 +185,7 @@ int run_tables(const Arguments& arguments) {
   else if (arguments.format == "text")
     print(reference_text(schemas, terminal_of(Stream::out).width.value_or(kDefaultWidth)));
   else
-    print_table(reference_table(schemas), arguments.format);
+    print_table(reference_table(schemas), arguments);
   return kDone;
 }
 

@@ -14,6 +14,7 @@ namespace kinetrace {
 namespace {
 
 constexpr std::string_view kHostPrefix = "host:";
+constexpr std::string_view kFunctionPrefix = "function:";
 
 Nanos scaled(Nanos time, double factor) {
   return factor == 1 ? time : std::llround(std::min(static_cast<double>(time) * factor, 1e18));
@@ -96,6 +97,8 @@ int64_t Scenario::apply(const WhatIf& change) {
   }
   factors_.push_back(change.factor);
   if (change.name == "data_loading") return apply_to_loading();
+  if (change.name.starts_with(kFunctionPrefix))
+    return apply_to_functions(std::string_view(change.name).substr(kFunctionPrefix.size()));
   const bool is_for_host = change.name.starts_with(kHostPrefix);
   // For each span, the outermost of that name that holds it.
   const std::string_view wanted =

@@ -203,10 +203,7 @@ class Attributor {
       if (!is_plausible(sum.flops) || !is_plausible(sum.bytes)) continue;
       const Cost*& cost = distinct[sum];
       if (cost == nullptr)
-        cost = result_.costs
-                   .emplace_back(std::make_unique<Cost>(Cost{
-                       sum.flops, sum.bytes, sum.precision, sum.uses_matrix_units, {}, sum.caveat}))
-                   .get();
+        cost = result_.costs.emplace_back(std::make_unique<Cost>(sum.as_cost())).get();
       result_.owners[owner].cost = cost;
       result_.owners[owner].has_cost_of_step = true;
     }

@@ -20,6 +20,7 @@ struct ServingCosts {
     bool uses_matrix_units = false;
     std::string_view caveat{};
 
+    Cost as_cost() const { return {flops, bytes, precision, uses_matrix_units, {}, caveat}; }
     auto operator<=>(const OfKernel&) const = default;
   };
 

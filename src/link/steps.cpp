@@ -217,7 +217,7 @@ Trace narrowed_to_steps(const LinkedTrace& linked, StepRange range, std::string_
   });
   if (steps.empty())
     throw NoSuchSteps(linked.trace.source, "none of its steps is in the range",
-                      "Choose among its steps, " + present);
+                      "Its steps are " + present);
   const Nanos from = steps.front().start;
   const Nanos to = steps.back().end;
   const std::vector<bool> kept = spans_within(linked, from, to);

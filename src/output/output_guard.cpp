@@ -22,7 +22,7 @@ Error refusal_to_replace(const fs::path& file, const std::string& cause) {
 bool begins_like_our_export(std::string_view head) {
   constexpr size_t kFirstPacketHead = 32;  // In Perfetto's format the key names the first track.
   if (begins_like_protobuf(head)) return contains(head.substr(0, kFirstPacketHead), kExportKey);
-  return head.starts_with("{\"") && head.substr(2).starts_with(kExportKey);
+  return begins_like_exported_json(head);
 }
 
 // After the length of its first message comes an empty version, which Chakra's own tools leave out.

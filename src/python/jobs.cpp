@@ -3,6 +3,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <filesystem>
+
 #include "analysis/diff/diff_tables.h"
 #include "base/error.h"
 #include "python/bindings.h"
@@ -32,6 +34,12 @@ std::vector<std::string> texts_of(const std::vector<nb::bytes>& paths) {
   names.reserve(paths.size());
   for (const nb::bytes& path : paths) names.push_back(text_of(path));
   return names;
+}
+
+// The program may change its folder before it writes a report.
+std::vector<std::string> absolute_paths(std::vector<std::string> paths) {
+  for (std::string& path : paths) path = std::filesystem::absolute(path).string();
+  return paths;
 }
 
 // Runs `task` where Ctrl-C cancels it. It must own all that it uses.
@@ -83,15 +91,18 @@ class PythonJob {
                         options.load.read.first_byte = first_byte;
                         return std::make_shared<const Session>(files, options);
                       }),
-                  threads, request.files()) {}
+                  threads, absolute_paths(request.files())) {}
 
   PythonJob(std::shared_ptr<const Session> session, size_t threads,
-            std::vector<std::string> files_of_options = {})
+            std::vector<std::string> other_inputs)
       : session_(std::move(session)),
         threads_(threads),
-        files_of_options_(std::move(files_of_options)),
+        input_files_(std::move(other_inputs)),
         inputs_(
-            ask([](const Session& of) { return std::make_shared<const Report>(of.report({})); })) {}
+            ask([](const Session& of) { return std::make_shared<const Report>(of.report({})); })) {
+    for (std::string& file : absolute_paths(session_->files()))
+      input_files_.push_back(std::move(file));
+  }
 
   nb::list spans() const {
     nb::list ranks;
@@ -137,7 +148,7 @@ class PythonJob {
   }
 
   PythonJob steps(const std::string& range) const {
-    return {session_->with_steps(parse_step_range(range)), threads_, files_of_options_};
+    return {session_->with_steps(parse_step_range(range)), threads_, input_files_};
   }
 
   std::string summary(size_t width) const {
@@ -151,7 +162,7 @@ class PythonJob {
     const std::vector<std::string> outputs = texts_of(paths);
     const ReportPlan plan(outputs, tables, all_tables);
     for (const TableDefinition* table : plan.computed) check_is_held(*table);
-    check_outputs(outputs, input_files(), plan.written_schemas());
+    check_outputs(outputs, input_files_, plan.written_schemas());
     ask([outputs, plan](const Session& of) {
       const Report report = report_for(of, plan);
       write_outputs(outputs, report, plan.written_tables(report), throw_if_cancelled);
@@ -163,7 +174,7 @@ class PythonJob {
   nb::dict diff(const PythonJob& changed, const std::vector<nb::bytes>& paths) const {
     const std::vector<std::string> outputs = texts_of(paths);
     for (const PythonJob* side : {this, &changed})
-      check_outputs(outputs, side->input_files(), kDiffSchemas);
+      check_outputs(outputs, side->input_files_, kDiffSchemas);
     const auto report = ask([other = changed.session_, outputs](const Session& base) {
       const auto side_of = [&](const Session& session, std::string_view label) {
         return std::ranges::any_of(outputs, is_page_output) ? side_for_diff_page(session, label)
@@ -196,13 +207,6 @@ class PythonJob {
                        std::string(table.schema.name) + "'. Load its traces instead.");
   }
 
-  // No output may replace these.
-  std::vector<std::string> input_files() const {
-    std::vector<std::string> files = files_of_options_;
-    std::ranges::copy(session_->files(), std::back_inserter(files));
-    return files;
-  }
-
   template <class Ask>
   std::invoke_result_t<Ask, const Session&> ask(Ask question) const {
     return run_cancellably(threads_, [session = session_, question] { return question(*session); });
@@ -210,7 +214,7 @@ class PythonJob {
 
   std::shared_ptr<const Session> session_;
   size_t threads_;
-  std::vector<std::string> files_of_options_;
+  std::vector<std::string> input_files_;  // No output may replace these.
   std::shared_ptr<const Report> inputs_;  // With no tables.
 };
 
@@ -221,7 +225,10 @@ class Gatherer {
     builder_.add(position, summary_from_bytes({summary.c_str(), summary.size()}));
   }
 
-  PythonJob finish() { return {std::make_shared<const Session>(std::move(builder_).finish()), 0}; }
+  PythonJob finish(const std::vector<nb::bytes>& inputs) {
+    return {std::make_shared<const Session>(std::move(builder_).finish()), 0,
+            absolute_paths(texts_of(inputs))};
+  }
 
  private:
   ReportBuilder builder_{question_for_workers()};
@@ -267,7 +274,7 @@ void bind_jobs(nb::module_& module) {
   nb::class_<Gatherer>(module, "Gatherer")
       .def(nb::init<>())
       .def("add", &Gatherer::add, nb::arg("position"), nb::arg("summary"))
-      .def("finish", &Gatherer::finish);
+      .def("finish", &Gatherer::finish, nb::arg("inputs") = std::vector<nb::bytes>());
   module.def("summarize", summarize_file, nb::arg("path"), nb::arg("label"), nb::arg("request"),
              nb::arg("threads"));
   module.def(

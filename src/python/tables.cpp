@@ -2,12 +2,12 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "base/text.h"
 #include "python/bindings.h"
 #include "python/interruptible.h"
 #include "report/reference.h"
 #include "report/tables/arrow.h"
 #include "report/terminal/names_apart.h"
+#include "report/terminal/text_column.h"
 #include "session/registry.h"
 #include "session/table_bytes.h"
 
@@ -87,7 +87,8 @@ nb::object wrap_table(std::shared_ptr<const Table> table) {
 
 void bind_tables(nb::module_& module) {
   module.def("table_names", table_names);
-  module.def("readable_time", readable_time, nb::arg("nanoseconds"));
+  module.def("is_column_of_times", is_column_of_times, nb::arg("column"));
+  module.def("time_cell", time_cell, nb::arg("nanoseconds"));
   module.def(
       "readable_names",
       [](const std::vector<std::string_view>& names, size_t width) {

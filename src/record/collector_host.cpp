@@ -61,8 +61,7 @@ struct Inbox {
     if (has_times && !is_possible)
       warn(
           "the device collector reported an event that ends before the collector started, or in "
-          "the "
-          "future. Times must be those of KtHost.now; `health` counts such events as untimed.");
+          "the future. Times must be those of KtHost.now; `health` counts such events as untimed.");
     if (!has_times || !is_possible)
       event.start = event.end = 0;
     else if (std::max(event.start, event.end) < *keeps_from)

@@ -10,10 +10,6 @@ namespace {
 constexpr size_t kCheckedHeadBytes = kChunkHeadBytes - sizeof(uint32_t);
 static_assert(kMagic.size() + sizeof(ChunkHead) == kCheckedHeadBytes);
 
-uint32_t extend_checksum(uint32_t checksum, std::string_view bytes) {
-  return crc32_gzip_refl(checksum, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
-}
-
 template <class Plain>
 void append_plain(std::string& out, const Plain& value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
@@ -21,7 +17,9 @@ void append_plain(std::string& out, const Plain& value) {
 
 }  // namespace
 
-uint32_t checksum_of(std::string_view bytes) { return extend_checksum(0, bytes); }
+uint32_t checksum_of(std::string_view bytes, uint32_t so_far) {
+  return crc32_gzip_refl(so_far, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+}
 
 std::optional<ChunkHead> parse_chunk_head(std::string_view bytes) {
   if (!bytes.starts_with(kMagic)) return std::nullopt;
@@ -39,7 +37,7 @@ void append_chunk(std::string& out, ChunkKind kind, std::string_view fields,
   out += kMagic;
   append_plain(out,
                ChunkHead{kFormatVersion, kind, static_cast<uint32_t>(fields.size() + rest.size()),
-                         extend_checksum(checksum_of(fields), rest)});
+                         checksum_of(rest, checksum_of(fields))});
   append_plain(out, checksum_of(std::string_view(out).substr(start)));
   out.append(fields).append(rest);
 }

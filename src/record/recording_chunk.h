@@ -39,7 +39,7 @@ struct Chunk {
   std::string payload;
 };
 
-uint32_t checksum_of(std::string_view bytes);
+uint32_t checksum_of(std::string_view bytes, uint32_t so_far = 0);
 
 // Nothing unless the kChunkHeadBytes of `bytes` are a sound head.
 std::optional<ChunkHead> parse_chunk_head(std::string_view bytes);

@@ -15,7 +15,7 @@ void check_outputs(std::span<const std::string> outputs, std::span<const std::st
                    std::span<const TableSchema* const> tables);
 
 // Writes everything under temporary names, and only then puts it in place. A page shows `report`;
-// any other output has `tables`, which for JSON must be the report's own.
+// any other output has `tables`.
 void write_outputs(std::span<const std::string> outputs, const Report& report,
                    std::span<const TableStream> tables,
                    const std::function<void()>& before_put_in_place);

@@ -17,6 +17,8 @@ constexpr Rule<std::string_view> kCpuOpRules[] = {
      categories::kReduce, "aten::sum"},
     {"^aten::(index\\w*|_index_put_impl_|gather|scatter\\w*|masked_select|nonzero)$", "indexing",
      "aten::index_select"},
+    {"^aten::(relu6?_?|dropout_?|zero_|fill_|(zeros|ones|full)(_like)?)$", categories::kElementwise,
+     "aten::relu"},
     {"^aten::(linear|matmul|einsum)$", categories::kGemm, "aten::linear"},
     {"^autograd::engine::|^torch::autograd::AccumulateGrad$|Backward\\d+$", "autograd",
      "MmBackward0"},

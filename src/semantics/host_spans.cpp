@@ -160,6 +160,16 @@ std::string_view function_of_frame(std::string_view frame) {
   return after_line == std::string_view::npos ? frame : frame.substr(after_line + 3);
 }
 
+std::optional<std::pair<std::string, int64_t>> split_off_line_number(std::string_view frame) {
+  const size_t closing = frame.rfind("): ");
+  const size_t opening = frame.rfind('(', closing);
+  if (closing == std::string_view::npos || opening == std::string_view::npos) return std::nullopt;
+  const std::optional<int64_t> line =
+      to_integer(parse_decimal(frame.substr(opening + 1, closing - opening - 1), 0));
+  if (!line) return std::nullopt;
+  return std::pair(std::string(frame.substr(0, opening)).append(frame.substr(closing + 1)), *line);
+}
+
 std::vector<std::string> words_of_inductor_kernel(std::string_view name) {
   return absl::StrSplit(std::string(name), '_');
 }

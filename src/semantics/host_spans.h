@@ -89,6 +89,9 @@ std::string_view class_of_module(std::string_view module);
 // "collate", of "train.py(12): collate"; "sleep", of "<built-in function sleep>".
 std::string_view function_of_frame(std::string_view frame);
 
+// "train.py(12): collate" as "train.py: collate" and 12. Nothing for any other name.
+std::optional<std::pair<std::string, int64_t>> split_off_line_number(std::string_view frame);
+
 // "aten::mm", unlike "MmBackward0" or "torch::autograd::AccumulateGrad".
 bool names_an_op_of_torch_ops(std::string_view name);
 

@@ -108,6 +108,14 @@ std::vector<std::string> words_of(std::string_view name) {
   return words;
 }
 
+// Unlike an annotation such as "Trainer::step(batch)".
+bool has_cpp_parameters(std::string_view name) {
+  if (!name.ends_with(')') || !contains(name, "::")) return false;
+  const std::string_view brackets = name.substr(std::min(name.find_first_of("<("), name.size()));
+  return brackets.find_first_of("<*&:") != std::string_view::npos ||
+         contains(brackets, "(anonymous");
+}
+
 // Sorts `alike` into groups by their first differing word, and goes on within each group.
 void add_differences(const std::vector<size_t>& alike,
                      const std::vector<std::vector<std::string>>& words, size_t position,
@@ -197,8 +205,7 @@ std::vector<std::string> short_names(std::span<const std::string_view> names) {
   for (const std::string_view name : names) {
     const std::string readable = readable_kernel_name(name);
     const bool is_kernel = readable.starts_with("void ") ||
-                           readable.starts_with("std::enable_if") ||
-                           (readable.ends_with(')') && contains(readable, "::"));
+                           readable.starts_with("std::enable_if") || has_cpp_parameters(readable);
     shown.push_back(is_kernel ? short_kernel_name(name) : std::string(name));
     words.push_back(words_of(name));
     alike[shown.back()].push_back(shown.size() - 1);

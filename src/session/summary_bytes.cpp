@@ -104,8 +104,7 @@ struct Members<OpTotal> {
 template <>
 struct Members<StepShares> {
   static auto of(auto& v) {
-    return std::tie(v.ops, v.annotations, v.collectives, v.kernels_before_steps,
-                    v.time_before_steps);
+    return std::tie(v.ops, v.annotations, v.collectives, v.time_before_steps, v.time_after_steps);
   }
 };
 

@@ -35,6 +35,32 @@ def test_changes_are_per_step_explained_and_add_up(pair):
     assert kinetrace.diff(*pair, totals=True)[1]["change_ns"] == 321_000
 
 
+def test_a_function_that_an_edit_has_moved_is_the_same_function(tmp_path):
+    def script(shift, duration):
+        program = Program()
+        for _ in program.steps(2):
+            for line, time in [(10, duration), (30, 2000)]:
+                with program.span(f"model.py({line + shift}): forward", "python_function"):
+                    program.now += time
+                program.op("aten::mm", 10)
+        return program.write(tmp_path / f"{shift}.json")
+
+    rows = kinetrace.diff(script(0, 1000), script(3, 1500), host=True)
+    assert columns([row for row in rows if "forward" in row["name"]], "name change_ns") == [
+        ("model.py(13): forward", 500_000),
+        ("model.py(33): forward", 0),
+    ]
+
+
+def test_a_change_of_gpu_is_told(pair):
+    base, new = pair
+    assert "ran on" not in run("diff", base, new).stdout
+    new.write_text(new.read_text().replace("H100 80GB HBM3", "A10"))
+    for form in ("text", "markdown"):
+        shown = " ".join(run("diff", base, new, "--format", form).stdout.split())
+        assert "The base ran on NVIDIA H100 80GB HBM3, and the new run on NVIDIA A10." in shown
+
+
 def test_one_step_has_no_spread(pair):
     assert {row["significant"] for row in kinetrace.diff(*pair, steps="1:2")} == {None}
 

@@ -66,6 +66,17 @@ def test_a_module_inside_one_of_its_class_counts_once(tmp_path):
     ]
 
 
+def test_a_module_that_an_op_calls_has_the_cpu_time_of_its_own_ops(tmp_path):
+    events = [
+        host("cpu_op", "CheckpointFunction", 10, 500),
+        frame("nn.Module: Linear_0", 20, 450),
+        host("cpu_op", "aten::linear", 30, 400),
+        host("cpu_op", "aten::addmm", 40, 300),
+    ]
+    rows = table("modules", write_trace(tmp_path / "trace.json", events))
+    assert columns(rows, "module cpu_time_ns") == [("Linear_0", 400_000), (None, 100_000)]
+
+
 def test_an_annotation_holds_what_the_backward_thread_launches_meanwhile(training):
     assert columns(table("annotations", training), "name count host_ns device_time_ns") == [
         ("step", 1, 999_000, 31000),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import SHARED, columns, host, kernel, needs_shared, table, write_trace
+from harness import SHARED, columns, host, kernel, needs_shared, run, table, write_trace
 from program import BF16
 
 H100 = [{"id": 0, "name": "NVIDIA H100 80GB HBM3"}]
@@ -31,7 +31,7 @@ def inputs(*given, strides=None):
     return args | ({"Input Strides": strides} if strides else {})
 
 
-def test_gemms_have_a_row_per_shape_layout_and_kernel(tmp_path):
+def test_gemms_have_a_row_per_shape_and_layout(tmp_path):
     def mm(left_stride, right_strides):
         return inputs([4096, 1024], [1024, 2048], strides=[[left_stride, 1], right_strides])
 
@@ -39,7 +39,8 @@ def test_gemms_have_a_row_per_shape_layout_and_kernel(tmp_path):
         tmp_path,
         ("aten::mm", mm(1024, [1, 1024]), "gemm_a", 30),
         ("aten::mm", mm(3072, [1, 1024]), "gemm_a", 50),
-        ("aten::mm", mm(1024, [2048, 1]), "gemm_a", 45),
+        ("aten::mm", mm(1024, [2048, 1]), "gemm_a", 25),
+        ("aten::mm", mm(1024, [4096, 2]), "gemm_a", 22),
         ("aten::mm", mm(1024, [2048, 1]), "gemm_b", 35),
         ("aten::bmm", inputs([8, 16, 32], [8, 32, 64]), "nvjet_tst_128x64_64x8_2x1_v_bz_TNT", 20),
         ("aten::mm", {}, "gemm_a", 10),
@@ -48,11 +49,12 @@ def test_gemms_have_a_row_per_shape_layout_and_kernel(tmp_path):
     rows = table("gemms", trace)
     assert columns(rows, "m n k batch transposes kernel count device_time_ns") == [
         (4096, 2048, 1024, 1, "NT", "gemm_a", 2, 80_000),
-        (4096, 2048, 1024, 1, "NN", "gemm_a", 1, 45_000),
-        (4096, 2048, 1024, 1, "NN", "gemm_b", 1, 35_000),
+        (4096, 2048, 1024, 1, "NN", "gemm_b", 2, 60_000),
+        (4096, 2048, 1024, 1, None, "gemm_a", 1, 22_000),
         (16, 64, 32, 8, "NT", "nvjet_tst_128x64_64x8_2x1_v_bz_TNT", 1, 20_000),
         (None, None, None, None, None, "gemm_a", 1, 10_000),
     ]
+    assert [row["kernel_names"] for row in rows[:2]] == [1, 2]
     rate = 2 * 4096 * 2048 * 1024 / 40e-6 / 1e12
     assert (rows[0]["dtype"], rows[0]["tflops_per_s"]) == ("bf16", pytest.approx(rate))
     assert rows[0]["roofline_percent"] == pytest.approx(100 * rate / 989.4, rel=1e-3)
@@ -103,17 +105,28 @@ def test_the_largest_gemm_of_a_real_model():
 
 
 @needs_shared
-@pytest.mark.parametrize(
-    "name", ["mi300-resnet-train", "v100-resnet-2021", "vllm-decode", "h100-bert"]
-)
-def test_no_time_of_their_categories_is_missing(name):
+@pytest.mark.parametrize("name", ["mi300-resnet-train", "v100-resnet-2021", "h100-bert"])
+def test_a_call_with_flops_has_all_its_kernels_in_one_row(name):
     trace = SHARED / f"traces/{name}.json.gz"
-    ops = table("unified_perf", trace)
+    ops = [row for row in table("unified_perf", trace) if row["flops"]]
     for shapes, categories in [
         ("gemms", {"GEMM"}),
-        ("attention", {"SDPA_fwd", "SDPA_bwd", "InferenceAttention"}),
+        ("attention", {"SDPA_fwd", "SDPA_bwd"}),
         ("convolutions", {"CONV_fwd", "CONV_bwd"}),
     ]:
-        assert sum(row["device_time_ns"] for row in table(shapes, trace)) == sum(
-            row["device_time_ns"] for row in ops if row["category"] in categories
+        rows = [row for row in table(shapes, trace) if row["tflops_per_s"]]
+        times = [row["device_time_ns"] for row in ops if row["category"] in categories]
+        assert (sum(row["count"] for row in rows), sum(row["device_time_ns"] for row in rows)) == (
+            len(times),
+            sum(times),
         )
+
+
+@needs_shared
+def test_the_gemms_of_an_op_without_shapes_have_a_row_each():
+    trace = SHARED / "traces/vllm-decode.json.gz"
+    capture = "--capture", SHARED / "traces/vllm-decode-capture.json.gz"
+    largest = columns(table("kernel_summary", trace)[:2], "name count device_time_ns")
+    assert columns(table("gemms", trace, *capture)[:2], "kernel count device_time_ns") == largest
+    assert not [row for row in table("attention", trace, *capture) if "cache" in row["kernel"]]
+    assert "no FLOP count; pass --model" in " ".join(run("report", trace, *capture).stdout.split())

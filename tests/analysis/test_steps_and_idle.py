@@ -32,7 +32,7 @@ def test_steps_narrow_every_table(ahead, named):
 @pytest.mark.parametrize(
     ("flags", "status", "message"),
     [
-        (("--steps", "7:9"), 1, "its steps, 0 to 2"),
+        (("--steps", "7:9"), 1, "Its steps are 0 to 2"),
         (("--steps", "2:1"), 2, "not a range of steps"),
         (("--what-if", "my::op"), 2, "not of the form NAME=FACTOR"),
         (("--what-if", "host=nan"), 2, "not of the form NAME=FACTOR"),

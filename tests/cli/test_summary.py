@@ -77,6 +77,32 @@ def test_work_that_was_launched_before_the_first_step_is_apart(tmp_path):
     assert "aten::uniform_" not in shown
 
 
+def test_only_what_a_step_launched_is_in_the_steps(tmp_path):
+    program = training()
+    program.op("aten::sort", 2000)
+    # It was queued before recording began, on a stream that the steps do not use.
+    program.events.append(
+        kernel("ncclDevKernel_AllReduce", 1100, 6000, correlation=1) | {"tid": 20}
+    )
+    for event in program.events[:-1]:
+        if "correlation" in event["args"]:
+            event["args"]["correlation"] += 10
+    trace = program.write(tmp_path / "t.json")
+    shown = summary(trace)
+    assert "Before the first step: 6.00 ms (37.5% of all GPU time)" in shown
+    assert "Between and after the steps: 2.00 ms (12.5% of all GPU time)" in shown
+    assert "Adds up: 8.00 ms in ops + 8.00 ms outside the steps" in shown
+    assert sum(row["in_steps_ns"] for row in table("ops_summary", trace)) == sum(
+        row["device_time_ns"] for row in table("steps", trace)
+    )
+
+
+def test_an_annotation_keeps_its_brackets(tmp_path):
+    program = Program()
+    program.pause("Trainer::step(batch)", 100)
+    assert "  Trainer::step(batch) " in summary(program.write(tmp_path / "t.json"))
+
+
 def test_annotations_are_the_users_own(tmp_path):
     trace = training().write(tmp_path / "t.json")
     assert section(summary(trace), "Your annotations") == [
@@ -159,3 +185,26 @@ def test_the_work_before_the_step_of_a_real_trace():
     shown = summary(SHARED / "traces/h100-qwen.json.gz")
     assert "Before the first step: 13.7 ms (30.1% of all GPU time)" in shown
     assert "busy 90.7% of 35.2 ms" in shown
+
+
+@needs_shared
+def test_a_gpu_that_was_behind_on_unrecorded_kernels_is_not_called_idle():
+    shown = summary(SHARED / "traces/sglang-decode.json.gz")
+    assert re.search(r"GPU 93% busy.*: busy 9[23]\.\d% of 10\.\d ms", shown, re.DOTALL)
+
+
+@needs_shared
+def test_a_job_on_cpus_has_a_bar_for_the_waiting_of_each_rank():
+    lines = re.findall(
+        r"^  rank (\d) .* waits .*?( ← straggler)?$",
+        summary(SHARED / "traces/gloo-4-ranks"),
+        re.MULTILINE,
+    )
+    assert lines == [("0", ""), ("1", ""), ("2", " ← straggler"), ("3", "")]
+
+
+@needs_shared
+def test_savings_that_exceed_their_sum_are_explained():
+    explained = "as one fix lets another take effect"
+    assert explained in summary(SHARED / "traces/h100-qwen.json.gz", width=132)
+    assert explained not in summary(SHARED / "traces/nccl-metadata.json.gz", width=132)

@@ -64,6 +64,17 @@ def test_the_first_screen_of_every_real_trace_has_the_time_by_category(width):
         assert max(map(len, shown.splitlines())) <= width, trace
 
 
+@needs_shared
+def test_a_low_terminal_has_the_first_advice_and_a_whole_diff():
+    traces = SHARED / "traces"
+    shown = " ".join(
+        in_terminal("report", traces / "h100-qwen.json.gz", env={"NO_COLOR": "1"}).split()
+    )
+    assert "modeling_qwen2.py(218): forward Compile that code" in shown
+    diff = in_terminal("diff", traces / "diff-base.json.gz", traces / "diff-new.json.gz", "-q")
+    assert len(diff.splitlines()) < 24
+
+
 def test_a_warning_is_wrapped_in_a_terminal_and_one_line_in_a_log(tmp_path):
     trace = write_trace(
         tmp_path / "t.json", [kernel("k", correlation=1), *op_with_kernel("op", 50)]

@@ -51,6 +51,21 @@ def test_text_is_short_and_readable_and_csv_is_exact(tmp_path):
     assert row == [name, "1234567"]
 
 
+def test_a_point_in_time_keeps_its_digits_and_a_sum_of_times_is_a_time():
+    query = "select min(start_ns) as first_ns, sum(duration_ns) from steps"
+    (exact,) = json.loads(text("sql", query, REAL, "--format", "json"))
+    assert re.search(rf"^{exact['first_ns']} +\d\d\.\d ms$", text("sql", query, REAL), re.MULTILINE)
+
+
+def test_a_pipe_is_told_apart_from_its_rows_that_names_are_shortened(tmp_path):
+    done = run("table", "kernel_summary", kernels_named(tmp_path, [TEMPLATED.format("float")]))
+    assert (len(done.stdout.splitlines()), "names are shortened" in done.stderr) == (2, True)
+
+
+def test_a_narrow_table_keeps_its_time():
+    assert " ms" in text("table", "ops_unique_args", REAL, width=60).splitlines()[2]
+
+
 def test_only_a_time_gets_a_unit():
     query = "select -1500 as change_ns, 2500.0 as mean_ns, 3000 / duration_ns * 0 + 7000, start_ns"
     row = text("sql", query + " from steps limit 1", EXAMPLE).splitlines()[1]
@@ -86,8 +101,8 @@ def test_every_column_is_shown_or_named():
     header = text("table", "unified_perf_summary", REAL, "--format", "csv").splitlines()[0]
     notes = " ".join(shown[shown.index("In every row: rank = 0") :].split())
     hidden = re.search(r"No room for: (.*?)\.", notes)[1].split(", ")
-    shown_columns = ["name", "category", "count", "device_time_ns", "percent", "mean_ns"]
-    assert shown.splitlines()[1].split() == [name.removeprefix("device_") for name in shown_columns]
+    shown_columns = ["name", "category", "count", "device_time_ns", "roofline_percent"]
+    assert shown.splitlines()[1].split() == ["name", "category", "count", "time_ns", "percent"]
     constant = re.findall(r"(\w+) = ", notes)
     unknown = re.search(r"Unknown in every row: (.*?)\.", notes)[1].split(", ")
     assert sorted(shown_columns + constant + unknown + hidden) == sorted(header.split(","))

@@ -42,14 +42,21 @@ def test_a_report_is_of_the_chosen_steps_and_tables_even_when_the_file_is_gone(t
     }
 
 
-def test_no_output_is_written_if_one_would_replace_an_input(tmp_path):
-    source = shutil.copy(EXAMPLE, tmp_path / "t.json")
-    rules = tmp_path / "rules.json"
-    rules.write_text("{}")
-    trace = kinetrace.load(source, rules=rules)
-    for taken in (source, rules):
+@pytest.mark.parametrize("has_workers", [False, True])
+def test_no_output_is_written_if_one_would_replace_an_input(tmp_path, monkeypatch, has_workers):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(EXAMPLE, "t.json")
+    (tmp_path / "rules.json").write_text("{}")
+    with ThreadPoolExecutor(1) as workers:
+        trace = kinetrace.load(
+            "t.json", rules="rules.json", executor=workers if has_workers else None
+        )
+    monkeypatch.chdir(tmp_path.parent)
+    for taken in ("t.json", "rules.json"):
         with pytest.raises(kinetrace.TraceError, match="would replace it"):
-            trace.report(tmp_path / "r.html", taken)
+            trace.report(tmp_path / "r.html", tmp_path / taken)
+    with pytest.raises(ValueError, match="would be a folder"):
+        trace.report(tmp_path / "r.md")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["rules.json", "t.json"]
 
 
@@ -72,10 +79,9 @@ def test_a_diff_is_written_as_the_command_line_writes_it(tmp_path):
     ("steps", "expected"),
     [
         ((4, 6), [4, 5]),
-        ([numpy.int64(5), None], [5, 6]),
+        ((numpy.int64(5), None), [5, 6]),
         (range(5, 6), [5]),
         (slice(None, 6), [4, 5]),
-        (5, [5]),
         ("5:", [5, 6]),
     ],
 )
@@ -97,7 +103,9 @@ def test_files_of_options_can_be_dicts():
     [
         ({"steps": (1, 2, 3)}, r"steps takes .*\(11, 13\)"),
         ({"steps": (1.5, 3)}, r"steps takes .*\(11, 13\)"),
-        ({"steps": True}, r"steps takes .*\(11, 13\)"),
+        ({"steps": [4, 6]}, r"steps takes .*\(11, 13\)"),
+        ({"no_collectives": "no"}, "no_collectives takes True or False"),
+        ({"steps": 5}, r"steps takes .*\(11, 13\)"),
         ({"parallel": 8}, r"parallel takes .*\{'tp': 8"),
         ({"phase": ["decode"]}, "phase takes .*'decode'"),
         ({"step_annotation": 3}, "step_annotation takes a string"),
@@ -123,13 +131,13 @@ def test_a_wrong_report_is_shown_the_right_one(outputs, options):
 
 
 def test_a_what_if_takes_the_bare_name_of_a_function(tmp_path):
-    def augment(): ...
+    def compute(): ...  # Which is also the name of a class of kernels.
 
     program = Program()
     for _ in program.steps(3):
         for frame in [
-            "data.py(12): augment",
-            "other.py(3): augment_more",
+            "data.py(12): compute",
+            "other.py(3): compute_more",
             "<built-in function sleep>",
         ]:
             with program.span(frame, "python_function"):
@@ -137,7 +145,7 @@ def test_a_what_if_takes_the_bare_name_of_a_function(tmp_path):
         program.op("aten::mm", 100)
         program.item()
     trace = kinetrace.load(program.write(tmp_path / "t.json"))
-    for name in ["data.py(12): augment", "augment", augment, "sleep"]:
+    for name in ["data.py(12): compute", "function:compute", compute, "sleep"]:
         assert trace.what_if({name: 0.5})[0]["saving_ns"] == 501_000
 
 
@@ -152,6 +160,7 @@ def test_a_diff_of_runs_on_the_cpu_has_their_ops(tmp_path):
     assert kinetrace.diff(base, new, totals=True)[1]["change_ns"] is None
 
 
+@pytest.mark.filterwarnings("ignore::kinetrace.TraceWarning")
 def test_a_table_at_a_prompt_has_short_names_and_readable_times(tmp_path):
     events = [
         kernel(f"void ns::gemm<{'long, ' * 30}{size}>(int)", size, 1500) for size in (64, 128)

@@ -112,7 +112,7 @@ def test_sections_come_and_go_with_the_rank(open_page, tmp_path):
         page.get_by_label("The rank to show").select_option(f"rank {rank}")
         expect(page.locator("#ops + #annotations")).to_have_count(rank)
         expect(page.locator("nav").get_by_text("Annotations")).to_have_count(rank)
-        expect(page.locator("#summary")).to_contain_text(f"by category on rank {rank}")
+        expect(page.locator("#summary")).to_contain_text("summed over the ranks")
 
 
 def test_a_large_job_shows_its_straggler(open_page, tmp_path):

@@ -46,7 +46,11 @@ def test_without_kernels_the_chart_has_cpu_time_and_a_step_is_no_op(open_page, t
         host("cpu_op", "aten::relu", 400, 100),
     ]
     page, _ = open_page(write_trace(tmp_path / "cpu.json", events))
-    assert chart_lines(page) == ["aten::mm 75.0% 300 µs", "aten::relu 25.0% 100 µs"]
+    assert chart_lines(page) == [
+        "between ops 60.0% 600 µs",
+        "GEMM 30.0% 300 µs",
+        "elementwise 10.0% 100 µs",
+    ]
     assert values_in(page.locator("[data-table=host_ops]"), "name") == ["aten::mm", "aten::relu"]
     expect(page.locator("#phases, #annotations")).to_have_count(0)
 
@@ -66,8 +70,8 @@ def test_work_from_before_the_first_step_is_in_no_share(open_page, tmp_path):
     expect(page.locator("#time .legend").first).to_contain_text("compute 2.00 ms")
     assert values_in(page.locator("[data-table=ops_summary]"), "percent_of_steps") == ["75", "25"]
     unfold_all(page)
-    before = page.locator("[data-table=ops_before_steps]")
-    assert values_in(before, "name") + values_in(before, "before_steps_ns") == [
+    before = page.locator("[data-table=ops_outside_steps]")
+    assert values_in(before, "name") + values_in(before, "outside_steps_ns") == [
         "queued_gemm",
         "3000000",
     ]

@@ -1,5 +1,8 @@
 #include "analysis/diff/diff.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -95,6 +98,39 @@ Change change_between(const Side& base, const Series& before, const Side& change
                       const Series& after) {
   return {std::llround(base.mean(before)), std::llround(changed.mean(after)),
           is_significant(base, before, changed, after)};
+}
+
+// An edit moves the functions below it to other lines. Those that only one side has are paired by
+// their file, name and order, and go by the new side's line.
+void follow_moved_functions(Side& base, const Side& changed) {
+  using ByLine = std::map<int64_t, std::string>;
+  const auto functions_only_in = [](const Side& side, const Side& other) {
+    std::map<std::string, ByLine> functions;
+    for (const auto& [frame, series] : side.by_name)
+      if (const auto parts = split_off_line_number(frame); parts && !other.by_name.contains(frame))
+        functions[parts->first][parts->second] = frame;
+    return functions;
+  };
+  std::map<std::string, ByLine> added = functions_only_in(changed, base);
+  for (const auto& [function, before] : functions_only_in(base, changed)) {
+    const ByLine& after = added[function];
+    if (after.size() != before.size()) continue;
+    auto moved = after.begin();
+    for (const auto& [line, frame] : before) {
+      auto entry = base.by_name.extract(frame);
+      entry.key() = (moved++)->second;
+      base.by_name.insert(std::move(entry));
+    }
+  }
+}
+
+// "NVIDIA H100", or several between commas. Empty if the traces name none.
+std::string gpu_names(const Job& job) {
+  std::set<std::string> names;
+  for (const TraceResults& trace : job.traces)
+    for (const DeviceResult& device : trace.devices)
+      if (device.identity.name) names.insert(*device.identity.name);
+  return fmt::format("{}", fmt::join(names, ", "));
 }
 
 std::vector<NamedChange> changes_by_name(Side& base, Side& changed) {
@@ -217,9 +253,13 @@ Comparison::Comparison(const Job& base, const Job& changed)
   const bool is_by_step = base_has_steps && new_has_steps;
   const LikeSteps* steps = is_by_step ? &like : nullptr;
   difference_in_load = like.difference_in_load(base, changed);
+  if (const std::string before = gpu_names(base), after = gpu_names(changed);
+      !before.empty() && !after.empty() && before != after)
+    difference_in_gpus = fmt::format("The base ran on {}, and the new run on {}.", before, after);
   phases = changes_by_group(base, changed, like);
   Side host_before(base, steps, &TraceResults::host_by_step);
   Side host_after(changed, steps, &TraceResults::host_by_step);
+  follow_moved_functions(host_before, host_after);
   host = changes_by_name(host_before, host_after);
 
   if (like.are_those_judged)

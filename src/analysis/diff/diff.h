@@ -11,7 +11,7 @@
 namespace kinetrace {
 
 // What each side's job must have.
-constexpr Needs kDiffNeeds = Needs::steps | Needs::totals_by_step | kFindingsNeeds;
+constexpr Needs kDiffNeeds = Needs::steps | Needs::devices | Needs::totals_by_step | kFindingsNeeds;
 
 // A time before and after: per step and rank where both sides have steps, else per rank.
 struct Change {
@@ -73,6 +73,7 @@ struct Comparison {
   bool base_has_steps, new_has_steps;  // That count in averages.
   LikeSteps like;
   std::optional<std::string> difference_in_load;  // In those steps.
+  std::optional<std::string> difference_in_gpus;  // A sentence.
   std::vector<GroupChange> phases;                // Those with like loads.
   std::optional<int64_t> base_steps, new_steps;   // Only where both have.
   Change time, device_time;

@@ -31,8 +31,7 @@ constexpr ColumnSpec kDiffColumns[] = {
 constexpr ColumnSpec kSummaryColumns[] = {
     {"measure", ColumnType::text,
      "`step_time`, or `run_time` unless both sides have steps; and `device_time`, whose times are "
-     "null "
-     "if neither side has kernels."},
+     "null if neither side has kernels."},
     {"base_ns", ColumnType::quantity, "The mean over steps and ranks in the base."},
     {"new_ns", ColumnType::quantity, "The mean over steps and ranks in the new trace."},
     {"change_ns", ColumnType::quantity, "`new_ns` minus `base_ns`."},

@@ -1,7 +1,7 @@
 #include "analysis/events/device_results.h"
 
 #include "link/kernels_by_device.h"
-#include "link/work_before_steps.h"
+#include "link/work_outside_steps.h"
 
 namespace kinetrace {
 
@@ -20,9 +20,8 @@ std::vector<DeviceResult> device_results(const Analysis& analysis) {
     for (const uint32_t index : device.kernels)
       result.device_time += linked.trace.spans.duration[linked.kernels[index].span];
     result.busy = BusyTime(analysis, device.kernels);
-    const std::optional<Nanos> start =
-        analysis.shared<WorkBeforeSteps>().start_of_steps_on(device.device);
-    result.busy_in_steps = start ? BusyTime(analysis, device.kernels, start) : result.busy;
+    result.busy_in_steps =
+        BusyTime(analysis, device.kernels, analysis.shared<WorkOutsideSteps>().period_of_steps);
   }
   return results;
 }

@@ -17,7 +17,7 @@ struct DeviceResult {
   int64_t kernel_count = 0;
   Nanos device_time = 0;
   BusyTime busy;
-  BusyTime busy_in_steps;  // Leaves out the time of any work from before the first step.
+  BusyTime busy_in_steps;  // Only from the start of the first step to the end of the last.
 };
 
 std::vector<DeviceResult> device_results(const Analysis& analysis);

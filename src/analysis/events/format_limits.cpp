@@ -22,8 +22,7 @@ constexpr std::string_view kSynchronizeAtEnd = "Synchronize the GPU before recor
 constexpr std::string_view kNvtxShapes = "Pass record_shapes=True to emit_nvtx";
 constexpr std::string_view kRangesLack =
     "no dtypes, so no roofline or MFU without --model; no stacks, so no modules; no memory events; "
-    "no "
-    "sizes or groups of collectives, so no bandwidth";
+    "no sizes or groups of collectives, so no bandwidth";
 
 constexpr FormatAdvice kAdviceByFormat[] = {
     {TraceFormat::nsys, "Nsight Systems", kRangesLack,

@@ -13,8 +13,7 @@ struct OtherAdvice {
 constexpr OtherAdvice kOtherAdvice[] = {
     {TraceFormat::xplane, findings::kHostBound,
      "Put more of the step into one compiled function, as one jax.jit or a lax.scan over several "
-     "steps "
-     "does, or use a larger batch."},
+     "steps does, or use a larger batch."},
     {TraceFormat::xplane, findings::kHostCode,
      "If that code is XLA's own, it is per-call overhead: make fewer calls with more work each, "
      "and keep the arguments on the devices, sharded as the function expects them. If it is your "

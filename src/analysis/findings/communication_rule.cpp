@@ -101,10 +101,9 @@ std::optional<Proposal> late_all_gathers(const TypicalSteps& typical, const Coll
                    typical.per_step(late.count, "all-gather", "all-gathers"),
                    typical.per_step_with_share(late.total)),
        "Prefetch the next layer's weights: with fully_shard, call set_modules_to_forward_prefetch "
-       "and "
-       "set_modules_to_backward_prefetch; with FullyShardedDataParallel, pass "
-       "forward_prefetch=True "
-       "and BackwardPrefetch.BACKWARD_PRE. Remove any sync between the layers.",
+       "and set_modules_to_backward_prefetch; with FullyShardedDataParallel, pass "
+       "forward_prefetch=True and BackwardPrefetch.BACKWARD_PRE. Remove any sync between the "
+       "layers.",
        examples_of(late)},
       late.total,
       [hideable_shares](Scenario& scenario, Estimate estimate) {
@@ -156,8 +155,7 @@ std::string_view advice_for_training(Parallelism parallelism, bool can_overlap) 
                  ? "Start the collectives during the backward pass, as DistributedDataParallel and "
                    "FSDP's prefetching do, or pass async_op=True and wait later."
                  : "Part of it is overlapped already. To shorten the rest, send less: reduce in "
-                   "bf16, or "
-                   "accumulate gradients under no_sync().";
+                   "bf16, or accumulate gradients under no_sync().";
   }
 }
 

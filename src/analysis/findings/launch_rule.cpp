@@ -139,8 +139,7 @@ std::optional<Proposal> launch_bound(const TypicalSteps& typical) {
     finding.advice =
         !is_engine
             ? "Most kernels are replayed from graphs already. Shorten the code between the "
-              "replays, run "
-              "it while the GPU is still busy, or use a larger batch."
+              "replays, run it while the GPU is still busy, or use a larger batch."
             : fmt::format(
                   "Most kernels are replayed from graphs already. Prepare each step while the "
                   "previous one runs: {}. If that is already the case, allow a larger batch.",

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "link/work_before_steps.h"
+#include "link/work_outside_steps.h"
 
 namespace kinetrace {
 namespace {
@@ -52,28 +52,37 @@ struct LaunchesByThread {
   explicit LaunchesByThread(const Analysis& analysis) {
     const Events& spans = analysis.trace().spans;
     const Attribution& owners = analysis.op_owners();
-    const auto& before_steps = analysis.shared<WorkBeforeSteps>();
+    const auto& outside_steps = analysis.shared<WorkOutsideSteps>();
+    const std::vector<Kernel>& kernels = analysis.linked().kernels;
+    const auto add = [&](size_t index, Launches& to) {
+      to.add(spans.start[kernels[index].origin()], spans.duration[kernels[index].span],
+             !outside_steps.holds(index));
+    };
     std::map<ThreadId, Nanos> forward_time;
+    std::vector<size_t> in_backward_pass;
     for (size_t index = 0; index < owners.owner_of_kernel.size(); ++index) {
-      const Kernel& kernel = analysis.linked().kernels[index];
+      const Kernel& kernel = kernels[index];
       const EventId origin = kernel.origin();
       if (origin == kNoEvent || owners.owner_of_kernel[index] == Attribution::kLeftOut) continue;
       const ThreadId thread = spans.thread[origin];
-      const Nanos duration = spans.duration[kernel.span];
-      all[thread].add(spans.start[origin], duration, !before_steps.holds(index));
+      add(index, all[thread]);
       if (analysis.module_tree().place_of(origin).pass != TrainingPass::forward)
-        backward[thread].add(spans.start[origin], duration, !before_steps.holds(index));
+        in_backward_pass.push_back(index);
       else
-        forward_time[thread] += duration;
+        forward_time[thread] += spans.duration[kernel.span];
     }
-    for (auto* threads : {&all, &backward})
-      for (auto& [thread, launches] : *threads) launches.finish();
     const auto most =
         std::ranges::max_element(forward_time, {}, [](const auto& entry) { return entry.second; });
     if (most != forward_time.end()) caller_of_backward = most->first;
+    for (const size_t index : in_backward_pass)
+      if (spans.thread[kernels[index].origin()] != caller_of_backward)
+        add(index, backward_of_others);
+    backward_of_others.finish();
+    for (auto& [thread, launches] : all) launches.finish();
   }
 
-  std::map<ThreadId, Launches> all, backward;
+  std::map<ThreadId, Launches> all;
+  Launches backward_of_others;               // Of all threads but the following.
   ThreadId caller_of_backward = UINT32_MAX;  // The thread that launches most in the forward pass.
 };
 
@@ -112,9 +121,8 @@ AnnotationTotals::AnnotationTotals(const Analysis& analysis) {
     total.cpu_time += until - from;
     if (const auto own = launches.all.find(thread); own != launches.all.end())
       own->second.add_to(total, from, until);
-    if (thread != launches.caller_of_backward) continue;
-    for (const auto& [other, of_backward] : launches.backward)
-      if (other != thread) of_backward.add_to(total, from, until);
+    if (thread == launches.caller_of_backward)
+      launches.backward_of_others.add_to(total, from, until);
   }
   for (const auto& [name, total] : by_name) totals.push_back(total);
   std::ranges::stable_sort(totals, std::greater<>(), [](const Total& one) {

@@ -1,7 +1,7 @@
 #include "analysis/ops/annotation_totals.h"
 #include "analysis/table_definition.h"
 #include "base/statistics.h"
-#include "link/work_before_steps.h"
+#include "link/work_outside_steps.h"
 
 namespace kinetrace {
 namespace {
@@ -29,7 +29,7 @@ constexpr ColumnSpec kAnnotationsColumns[] = {
 
 void fill_annotations(const Analysis& analysis, Table& table) {
   const Attribution& owners = analysis.op_owners();
-  const Nanos in_steps = analysis.shared<WorkBeforeSteps>().time_in_steps(owners);
+  const Nanos in_steps = analysis.shared<WorkOutsideSteps>().time_in_steps(owners);
   for (const AnnotationTotals::Total& one : analysis.shared<AnnotationTotals>().totals)
     table.add_row(analysis.trace().rank, one.name, one.calls, one.cpu_time,
                   analysis.if_gpu_recorded(one.device_time),

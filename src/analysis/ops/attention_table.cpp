@@ -16,7 +16,7 @@ constexpr ColumnSpec kAttentionColumns[] = {
     {"query_length", ColumnType::integer, "The queries in a sequence."},
     {"kv_length", ColumnType::integer, "The keys and values in a sequence."},
     {"head_dim", ColumnType::integer, "The size of a query's and a key's head."},
-    kCallCountColumn,
+    kShapeCallsColumn,
     kDeviceTimeColumn,
     kRooflineColumn,
     kShapeKernelColumn,
@@ -31,19 +31,20 @@ constexpr ColumnSpec kAttentionColumns[] = {
     kShapeShareColumn,
     kBoundColumn,
     kRooflineNoteColumn,
+    kShapeKernelNamesColumn,
 };
 
-std::optional<std::vector<int64_t>> attention_sizes(const Owner& owner) {
+std::optional<std::vector<int64_t>> attention_sizes(const Owner& owner, uint32_t /*kernel*/) {
   if (const auto* shape = shape_of<AttentionShape>(owner))
     return std::vector<int64_t>{shape->batch,      shape->queries,   shape->query_heads,
                                 shape->keys,       shape->key_heads, shape->key_size,
                                 shape->value_size, shape->is_causal};
-  return is_attention_category(owner.category) ? std::optional(std::vector<int64_t>())
-                                               : std::nullopt;
+  return std::nullopt;
 }
 
 void fill_attention(const Analysis& analysis, Table& table) {
-  for (const ShapeGroup& group : group_by_shape(analysis, attention_sizes)) {
+  for (const ShapeGroup& group :
+       group_by_shape(analysis, {is_attention_category, attention_sizes})) {
     const Owner& owner = *group.first;
     const auto* shape = shape_of<AttentionShape>(owner);
     const auto of_shape = [&](auto member) {
@@ -59,15 +60,14 @@ void fill_attention(const Analysis& analysis, Table& table) {
                   group.roofline_percent, group.kernel, group.dtype,
                   of_shape(&AttentionShape::key_heads), of_shape(&AttentionShape::value_size),
                   of_shape(&AttentionShape::is_causal), group.tflops_per_s, group.module, group.op,
-                  group.percent_of_steps, group.bound, group.note);
+                  group.percent_of_steps, group.bound, group.note, group.kernel_names);
   }
 }
 
 }  // namespace
 
 extern const TableDefinition kAttentionTable{
-    {"attention",
-     "Fused attention on the GPU: a row per op, shape, type and kernel, the most time first.",
+    {"attention", "Fused attention on the GPU: a row per op, shape and type, the most time first.",
      kAttentionColumns, /*has_row_per_event=*/false,
      "It needs attention kernels in the trace; attention that runs as plain matrix "
      "multiplications is in `gemms`."},

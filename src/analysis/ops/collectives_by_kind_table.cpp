@@ -13,7 +13,7 @@ constexpr ColumnSpec kCollectivesByKindColumns[] = {
     kDeviceTimeColumn,
     kInStepsColumn,
     {"percent_of_steps", ColumnType::real,
-     "`in_steps_ns` as a share of the rank's GPU time from the first step on. Null with "
+     "`in_steps_ns` as a share of the rank's GPU time in the steps. Null with "
      "`--no-collectives`, which leaves these kernels out of that time."},
 };
 

@@ -17,7 +17,7 @@ constexpr ColumnSpec kConvolutionsColumns[] = {
      "`record_shapes=True`, and in traces that lack the values of scalar arguments."},
     {"weight_shape", ColumnType::json,
      "The weight's shape, as PyTorch has it: two numbers of channels, then the filter's sizes."},
-    kCallCountColumn,
+    kShapeCallsColumn,
     kDeviceTimeColumn,
     kRooflineColumn,
     kShapeDtypeColumn,
@@ -33,6 +33,7 @@ constexpr ColumnSpec kConvolutionsColumns[] = {
     kShapeShareColumn,
     kBoundColumn,
     kRooflineNoteColumn,
+    kShapeKernelNamesColumn,
 };
 
 // The input, the weight, the stride, the padding and the dilation.
@@ -45,10 +46,10 @@ Lists lists_of(const Analysis& analysis, const Owner& owner, const ConvolutionSh
 }
 
 void fill_convolutions(const Analysis& analysis, Table& table) {
-  const auto sizes_of = [&](const Owner& owner) -> std::optional<std::vector<int64_t>> {
+  const auto sizes_of = [&](const Owner& owner,
+                            uint32_t /*kernel*/) -> std::optional<std::vector<int64_t>> {
     const auto* shape = shape_of<ConvolutionShape>(owner);
-    if (shape == nullptr && !is_convolution_category(owner.category)) return std::nullopt;
-    if (shape == nullptr) return std::vector<int64_t>();
+    if (shape == nullptr) return std::nullopt;
     std::vector<int64_t> sizes{shape->groups, shape->is_transposed};
     for (const Shape& list : lists_of(analysis, owner, *shape)) {
       sizes.push_back(std::ssize(list));
@@ -56,7 +57,7 @@ void fill_convolutions(const Analysis& analysis, Table& table) {
     }
     return sizes;
   };
-  for (const ShapeGroup& group : group_by_shape(analysis, sizes_of)) {
+  for (const ShapeGroup& group : group_by_shape(analysis, {is_convolution_category, sizes_of})) {
     const Owner& owner = *group.first;
     const auto* shape = shape_of<ConvolutionShape>(owner);
     const Lists lists = shape != nullptr ? lists_of(analysis, owner, *shape) : Lists();
@@ -73,15 +74,15 @@ void fill_convolutions(const Analysis& analysis, Table& table) {
                   group.dtype, json_of(stride), group.kernel, json_of(padding), json_of(dilation),
                   if_known(shape != nullptr ? shape->groups : 0),
                   if_known(shape != nullptr && shape->is_transposed), group.tflops_per_s,
-                  group.module, group.op, group.percent_of_steps, group.bound, group.note);
+                  group.module, group.op, group.percent_of_steps, group.bound, group.note,
+                  group.kernel_names);
   }
 }
 
 }  // namespace
 
 extern const TableDefinition kConvolutionsTable{
-    {"convolutions",
-     "Convolutions on the GPU: a row per op, shape, type and kernel, the most time first.",
+    {"convolutions", "Convolutions on the GPU: a row per op, shape and type, the most time first.",
      kConvolutionsColumns, /*has_row_per_event=*/false,
      "It needs convolution kernels in the trace."},
     fill_convolutions};

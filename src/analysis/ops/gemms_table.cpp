@@ -16,7 +16,7 @@ constexpr ColumnSpec kGemmsColumns[] = {
     {"k", ColumnType::integer, "The columns of A and rows of B, which are summed over."},
     {"batch", ColumnType::integer, "How many such products one call does; 1 unless it is batched."},
     kShapeDtypeColumn,
-    kCallCountColumn,
+    kShapeCallsColumn,
     kDeviceTimeColumn,
     kRooflineColumn,
     kShapeKernelColumn,
@@ -29,6 +29,7 @@ constexpr ColumnSpec kGemmsColumns[] = {
     kShapeShareColumn,
     kBoundColumn,
     kRooflineNoteColumn,
+    kShapeKernelNamesColumn,
 };
 
 struct Gemm {
@@ -49,10 +50,9 @@ std::optional<bool> is_transposed(const Argument& matrix) {
   return strides[strides.size() - 2] == 1 ? std::optional(true) : std::nullopt;
 }
 
-Gemm gemm_of(const Analysis& analysis, const Owner& owner) {
+Gemm gemm_of(const Analysis& analysis, const Owner& owner, uint32_t kernel) {
   Gemm gemm;
-  if (const std::optional<Transposes> of_blas =
-          analysis.meaning_of(owner.longest_kernel).transposes)
+  if (const std::optional<Transposes> of_blas = analysis.meaning_of(kernel).transposes)
     gemm.transposes = {of_blas->right, of_blas->left};
   if (const auto* shape = shape_of<GemmShape>(owner)) {
     gemm = {shape->m, shape->n, shape->k, shape->batch, gemm.transposes};
@@ -60,32 +60,34 @@ Gemm gemm_of(const Analysis& analysis, const Owner& owner) {
     const std::optional<bool> left = is_transposed(call[shape->left]);
     const std::optional<bool> right = is_transposed(call[shape->left + 1]);
     if (left && right) gemm.transposes = {*left, *right};
-  } else if (owner.has_cost_of_step) {
+  } else {
     const auto& sizes = analysis.shared<ServingCosts>().gemm_sizes;
-    if (const auto found = sizes.find(owner.longest_kernel); found != sizes.end())
+    if (const auto found = sizes.find(kernel); found != sizes.end())
       gemm = {found->second[0], found->second[1], found->second[2], 1, gemm.transposes};
   }
   return gemm;
 }
 
 void fill_gemms(const Analysis& analysis, Table& table) {
-  const auto sizes_of = [&](const Owner& owner) -> std::optional<std::vector<int64_t>> {
-    if (owner.category != categories::kGemm && shape_of<GemmShape>(owner) == nullptr)
-      return std::nullopt;
-    const auto [m, n, k, batch, transposes] = gemm_of(analysis, owner);
-    return std::vector<int64_t>{m.value_or(-1),
-                                n.value_or(-1),
-                                k.value_or(-1),
-                                batch.value_or(-1),
+  const auto sizes_of = [&](const Owner& call,
+                            uint32_t kernel) -> std::optional<std::vector<int64_t>> {
+    const auto [m, n, k, batch, transposes] = gemm_of(analysis, call, kernel);
+    if (!m || !n || !k || !batch) return std::nullopt;
+    return std::vector<int64_t>{*m,
+                                *n,
+                                *k,
+                                *batch,
+                                transposes.has_value(),
                                 transposes && transposes->left,
                                 transposes && transposes->right};
   };
-  for (const ShapeGroup& group : group_by_shape(analysis, sizes_of)) {
-    const Gemm gemm = gemm_of(analysis, *group.first);
+  const auto is_gemm = [](std::string_view category) { return category == categories::kGemm; };
+  for (const ShapeGroup& group : group_by_shape(analysis, {is_gemm, sizes_of})) {
+    const Gemm gemm = gemm_of(analysis, *group.first, group.first_kernel);
     table.add_row(analysis.trace().rank, gemm.m, gemm.n, gemm.k, gemm.batch, group.dtype,
                   group.calls, group.time, group.roofline_percent, group.kernel, group.tflops_per_s,
                   gemm.letters(), group.module, group.op, group.percent_of_steps, group.bound,
-                  group.note);
+                  group.note, group.kernel_names);
   }
 }
 
@@ -93,7 +95,7 @@ void fill_gemms(const Analysis& analysis, Table& table) {
 
 extern const TableDefinition kGemmsTable{
     {"gemms",
-     "Matrix multiplications on the GPU: a row per op, shape, type and kernel, the most time "
+     "Matrix multiplications on the GPU: a row per op, shape and type, the most time "
      "first.",
      kGemmsColumns, /*has_row_per_event=*/false, "It needs GEMM kernels in the trace."},
     fill_gemms};

@@ -67,8 +67,8 @@ JobShares::JobShares(const Job& job)
                              .calls = one.calls,
                              .time = is_of_gpu ? one.gpu_time : one.cpu_time,
                              .cpu_time = one.cpu_time});
-    kernels_before_steps += trace.shares.kernels_before_steps;
     time_before_steps += trace.shares.time_before_steps;
+    time_after_steps += trace.shares.time_after_steps;
   }
   annotations = merged(annotations, [](const Row& row) { return row.name; });
 }

@@ -25,8 +25,10 @@ struct JobShares {
   bool is_of_gpu = false;
   std::vector<Row> categories, ops, annotations;  // Most time first.
   Nanos total = 0;                                // Of the categories.
-  int64_t kernels_before_steps = 0;
   Nanos time_before_steps = 0;
+  Nanos time_after_steps = 0;  // Or between two.
+
+  Nanos time_outside_steps() const { return time_before_steps + time_after_steps; }
 };
 
 // Their calls and time together, as a row without a name.

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "link/work_before_steps.h"
+#include "link/work_outside_steps.h"
 
 namespace kinetrace {
 namespace {
@@ -39,21 +39,44 @@ class MergedTree {
   std::map<std::pair<size_t, std::string_view>, size_t> by_path_;
 };
 
-// Of the outermost ops, so that none counts twice.
+// Each op's time outside the ops that it calls, since those can be in a module of their own, as
+// under activation checkpointing.
 void add_cpu_time(const Analysis& analysis, MergedTree& tree) {
+  struct OpenOp {
+    EventId op;
+    ModuleTree::Place place;
+    Nanos counted_until, end;
+  };
   const Events& spans = analysis.trace().spans;
-  EventId outer = kNoEvent;
+  const ModuleTree& modules = analysis.module_tree();
+  const auto count_until = [&](OpenOp& open, Nanos time) {
+    const Nanos length = std::max<Nanos>(0, time - open.counted_until);
+    open.counted_until += length;
+    ModuleTotals::Times& own = tree.node_at({&modules, open.place}).own;
+    own.cpu += length;
+    if (open.place.pass != TrainingPass::forward) own.cpu_backward += length;
+  };
+  std::vector<OpenOp> open;
+  const auto close_innermost = [&] {
+    count_until(open.back(), open.back().end);
+    const Nanos end = open.back().counted_until;
+    open.pop_back();
+    if (!open.empty()) open.back().counted_until = end;
+  };
   for (const EventId span : analysis.linked().calls.preorder) {
-    if (spans.role[span] != Role::op ||
-        (outer != kNoEvent && spans.thread[span] == spans.thread[outer] &&
-         spans.start[span] < spans.end(outer)))
-      continue;
-    outer = span;
-    const KernelPlace where{&analysis.module_tree(), analysis.module_tree().place_of(span)};
-    Node& node = tree.node_at(where);
-    node.own.cpu += spans.duration[span];
-    if (where.place.pass != TrainingPass::forward) node.own.cpu_backward += spans.duration[span];
+    if (spans.role[span] != Role::op) continue;
+    while (!open.empty() && (spans.thread[open.back().op] != spans.thread[span] ||
+                             open.back().end <= spans.start[span]))
+      close_innermost();
+    OpenOp inner{span, modules.place_of(span), spans.start[span], spans.end(span)};
+    if (!open.empty()) {
+      count_until(open.back(), spans.start[span]);
+      inner.counted_until = open.back().counted_until;
+      inner.end = std::min(inner.end, open.back().end);
+    }
+    open.push_back(inner);
   }
+  while (!open.empty()) close_innermost();
 }
 
 }  // namespace
@@ -72,14 +95,14 @@ ModuleTotals::ModuleTotals(const Analysis& analysis) {
   MergedTree tree;
   tree.add(analysis.module_tree());
   const Attribution& owners = analysis.op_owners();
-  const auto& before_steps = analysis.shared<WorkBeforeSteps>();
+  const auto& outside_steps = analysis.shared<WorkOutsideSteps>();
   for (size_t index = 0; index < owners.owner_of_kernel.size(); ++index) {
     if (owners.owner_of_kernel[index] == Attribution::kLeftOut) continue;
     const KernelPlace where = place_of_kernel(analysis, index);
     const Nanos time = analysis.trace().spans.duration[analysis.linked().kernels[index].span];
     Times& own = tree.node_at(where).own;
     own.by_pass.at(static_cast<size_t>(where.place.pass)) += time;
-    if (!before_steps.holds(index)) own.in_steps += time;
+    if (!outside_steps.holds(index)) own.in_steps += time;
   }
   add_cpu_time(analysis, tree);
   nodes = std::move(tree.nodes);

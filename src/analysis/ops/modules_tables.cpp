@@ -66,8 +66,7 @@ constexpr ColumnSpec kModulesByClassColumns[] = {
     kModuleCallsColumn,
     {"device_time_ns", ColumnType::quantity,
      "The GPU time of the class's modules and their submodules; one inside another of its class "
-     "counts "
-     "once. Null in a trace without kernels."},
+     "counts once. Null in a trace without kernels."},
     kPercentOfStepsColumn,
     kSelfColumn,
     kForwardColumn,

@@ -80,7 +80,7 @@ std::vector<OpTotal> op_totals(const Analysis& analysis, StringPool& strings) {
   const Attribution& owners = analysis.op_owners();
   std::vector<OpTotal> totals;
   for (const OwnerGroup& group :
-       group_owners(owners, GroupBy::name, &analysis.shared<WorkBeforeSteps>()))
+       group_owners(owners, GroupBy::name, &analysis.shared<WorkOutsideSteps>()))
     totals.push_back({strings.intern(owners.names[group.first->name]),
                       strings.intern(group.category), group.first->is_synthetic(),
                       group.times.count, group.kernel_count, group.times.total,

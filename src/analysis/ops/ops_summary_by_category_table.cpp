@@ -18,9 +18,9 @@ constexpr ColumnSpec kOpsSummaryByCategoryColumns[] = {
 
 void fill_ops_summary_by_category(const Analysis& analysis, Table& table) {
   const Attribution& owners = analysis.op_owners();
-  const auto& before_steps = analysis.shared<WorkBeforeSteps>();
-  const Nanos in_steps = before_steps.time_in_steps(owners);
-  for (const OwnerGroup& group : group_owners(owners, GroupBy::category, &before_steps))
+  const auto& outside_steps = analysis.shared<WorkOutsideSteps>();
+  const Nanos in_steps = outside_steps.time_in_steps(owners);
+  for (const OwnerGroup& group : group_owners(owners, GroupBy::category, &outside_steps))
     table.add_row(analysis.trace().rank, group.category, group.times.count, group.times.total,
                   percent_of(group.times.total, owners.device_time), group.kernel_count,
                   group.time_in_steps(), percent_of(group.time_in_steps(), in_steps));

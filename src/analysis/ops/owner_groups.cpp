@@ -21,7 +21,7 @@ GroupKey key_of(const Owner& owner, GroupBy group_by) {
 }  // namespace
 
 std::vector<OwnerGroup> group_owners(const Attribution& attribution, GroupBy group_by,
-                                     const WorkBeforeSteps* before_steps) {
+                                     const WorkOutsideSteps* outside_steps) {
   std::vector<OwnerGroup> groups;
   std::vector<std::map<std::string_view, Nanos>> category_times;
   absl::flat_hash_map<GroupKey, size_t> group_ids;
@@ -35,10 +35,10 @@ std::vector<OwnerGroup> group_owners(const Attribution& attribution, GroupBy gro
     groups[entry->second].kernel_count += owner.kernel_count;
     category_times[entry->second][owner.category] += owner.device_time;
   }
-  if (before_steps != nullptr)
-    for (const auto [kernel, duration] : before_steps->kernels)
+  if (outside_steps != nullptr)
+    for (const auto [kernel, is_before_steps, duration] : outside_steps->kernels)
       if (attribution.owner_of_kernel[kernel] != Attribution::kLeftOut)
-        groups[group_ids.at(key_of(attribution.owner_of(kernel), group_by))].time_before_steps +=
+        groups[group_ids.at(key_of(attribution.owner_of(kernel), group_by))].time_outside_steps +=
             duration;
   for (size_t group = 0; group < groups.size(); ++group)
     groups[group].category =

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "analysis/ops/annotation_totals.h"
-#include "link/work_before_steps.h"
+#include "link/work_outside_steps.h"
 
 namespace kinetrace {
 namespace {
@@ -42,7 +42,7 @@ void add_users_annotations(const Analysis& analysis, StringPool& strings, StepSh
 StepShares step_shares(const Analysis& analysis, std::span<const CollectiveCall> calls,
                        StringPool& strings) {
   const Attribution& owners = analysis.op_owners();
-  const auto& before_steps = analysis.shared<WorkBeforeSteps>();
+  const auto& outside_steps = analysis.shared<WorkOutsideSteps>();
   const absl::flat_hash_map<EventId, StringId> kinds = kinds_of(calls, strings);
   StepShares shares;
   std::map<StringId, StepShares::Collectives> collectives;
@@ -51,19 +51,14 @@ StepShares step_shares(const Analysis& analysis, std::span<const CollectiveCall>
   for (uint32_t index = 0; index < owners.owner_of_kernel.size(); ++index) {
     const Kernel& kernel = analysis.linked().kernels[index];
     const Nanos duration = analysis.trace().spans.duration[kernel.span];
-    const bool is_early = before_steps.holds(index);
+    const bool is_outside = outside_steps.holds(index);
     const bool communicates = kernel.kernel_class == KernelClass::communication;
     if (communicates) {
       StepShares::Collectives& sum = collectives[kinds.at(kernel.span)];
       sum = {kinds.at(kernel.span), sum.calls + 1, sum.device_time + duration,
-             sum.time_in_steps + (is_early ? 0 : duration)};
+             sum.time_in_steps + (is_outside ? 0 : duration)};
     }
-    if (owners.owner_of_kernel[index] == Attribution::kLeftOut) continue;
-    if (is_early) {
-      ++shares.kernels_before_steps;
-      shares.time_before_steps += duration;
-      continue;
-    }
+    if (is_outside || owners.owner_of_kernel[index] == Attribution::kLeftOut) continue;
     const Owner& owner = owners.owner_of(index);
     const StringId name = communicates ? kinds.at(kernel.span) : op_names.get(owner.name, [&] {
       return strings.intern(owners.names[owner.name]);
@@ -76,6 +71,9 @@ StepShares step_shares(const Analysis& analysis, std::span<const CollectiveCall>
     share.calls += communicates || owner.first_kernel == index ? 1 : 0;
     share.time += duration;
   }
+  for (const auto [kernel, is_before_steps, duration] : outside_steps.kernels)
+    if (owners.owner_of_kernel[kernel] != Attribution::kLeftOut)
+      (is_before_steps ? shares.time_before_steps : shares.time_after_steps) += duration;
   for (const auto& [kind, sum] : collectives) shares.collectives.push_back(sum);
   std::ranges::sort(shares.collectives, {}, [&](const StepShares::Collectives& one) {
     return std::pair(-one.device_time, strings[one.kind]);

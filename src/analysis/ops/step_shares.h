@@ -8,8 +8,8 @@
 
 namespace kinetrace {
 
-// Where the GPU time of a trace's steps went, as a summary shows it. Work from before the first
-// step is kept apart, since it would make every share look smaller.
+// Where the GPU time of a trace's steps went, as a summary shows it. Work outside the steps is kept
+// apart, since it would make every share look smaller.
 struct StepShares {
   struct Share {
     StringId name{};
@@ -37,8 +37,8 @@ struct StepShares {
   std::vector<Share> ops;
   std::vector<Annotation> annotations;   // Only the user's own.
   std::vector<Collectives> collectives;  // Most time first.
-  int64_t kernels_before_steps = 0;
   Nanos time_before_steps = 0;
+  Nanos time_after_steps = 0;  // Or between two.
 
   template <class Move>
   void move_strings(Move move) {

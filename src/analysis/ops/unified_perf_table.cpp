@@ -54,8 +54,8 @@ void fill_unified_perf(const Analysis& analysis, Table& table) {
 extern const TableDefinition kUnifiedPerfTable{
     {"unified_perf",
      "The roofline of each call. An op whose FLOPs can be counted has all the kernels below it; "
-     "any "
-     "other op has those that it launched itself; and a kernel without an op has a row of its own.",
+     "any other op has those that it launched itself; and a kernel without an op has a row of its "
+     "own.",
      kUnifiedPerfColumns, /*has_row_per_event=*/true},
     fill_unified_perf};
 

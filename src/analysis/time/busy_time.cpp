@@ -1,21 +1,19 @@
 #include "analysis/time/busy_time.h"
 
-#include "base/intervals.h"
-
 namespace kinetrace {
 
-BusyTime::BusyTime(const Analysis& analysis, std::span<const uint32_t> kernels,
-                   std::optional<Nanos> from) {
+BusyTime::BusyTime(const Analysis& analysis, std::span<const uint32_t> kernels, Interval period) {
   if (kernels.empty()) return;
   const Events& spans = analysis.trace().spans;
   const std::vector<Kernel>& all = analysis.linked().kernels;
   IntervalUnion by_class[3];
   IntervalUnion without_copies;
   IntervalUnion any;
-  const Nanos first = std::max(spans.start[all[kernels.front()].span], from.value_or(kNoTime));
+  const auto within = [&](Nanos time) { return std::clamp(time, period.start, period.end); };
+  const Nanos first = within(spans.start[all[kernels.front()].span]);
   for (const uint32_t index : kernels) {
-    const Nanos start = std::max(first, spans.start[all[index].span]);
-    const Nanos end = std::max(first, spans.end(all[index].span));
+    const Nanos start = within(spans.start[all[index].span]);
+    const Nanos end = within(spans.end(all[index].span));
     const KernelClass kernel_class = analysis.class_of(index);
     by_class[static_cast<size_t>(kernel_class)].add(start, end);
     if (kernel_class != KernelClass::memcpy) without_copies.add(start, end);

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <span>
 #include <string_view>
 
+#include "base/intervals.h"
 #include "link/analysis.h"
 
 namespace kinetrace {
@@ -12,9 +12,9 @@ namespace kinetrace {
 // Unions of some kernels, which are given as positions in LinkedTrace::kernels, in order.
 struct BusyTime {
   BusyTime() = default;
-  // With `from`, only the time from then on.
+  // Only the time within `period`.
   BusyTime(const Analysis& analysis, std::span<const uint32_t> kernels,
-           std::optional<Nanos> from = std::nullopt);
+           Interval period = {INT64_MIN, INT64_MAX});
 
   // The rows of gpu_timeline.
   std::array<std::pair<std::string_view, Nanos>, 8> by_type() const;

@@ -16,7 +16,9 @@ constexpr ColumnSpec kGpuTimelineColumns[] = {
      "The time of that type. Kernels that overlap on several streams count once."},
     {"percent", ColumnType::real, "`time_ns` as a share of the GPU's `total_time`."},
     {"in_steps_ns", ColumnType::quantity,
-     "The part of `time_ns` after the GPU had finished any work from before the first step."},
+     "The part of `time_ns` during the steps: from when the GPU had finished any earlier work "
+     "until "
+     "the end of the last step."},
     {"percent_of_steps", ColumnType::real,
      "`in_steps_ns` as a share of the `in_steps_ns` of the GPU's `total_time`."},
 };

@@ -5,7 +5,7 @@
 #include "analysis/time/idle_gaps.h"
 #include "base/statistics.h"
 #include "link/kernels_by_device.h"
-#include "link/work_before_steps.h"
+#include "link/work_outside_steps.h"
 
 namespace kinetrace {
 namespace {
@@ -25,7 +25,9 @@ constexpr ColumnSpec kIdleColumns[] = {
     {"count", ColumnType::quantity, "How many gaps between kernels this row sums."},
     {"max_ns", ColumnType::quantity, "The length of the longest gap."},
     {"in_steps_ns", ColumnType::quantity,
-     "The part of `time_ns` after the GPU had finished any work from before the first step."},
+     "The part of `time_ns` during the steps: from when the GPU had finished any earlier work "
+     "until "
+     "the end of the last step."},
 };
 
 struct Gaps : TimeStats {
@@ -35,15 +37,14 @@ struct Gaps : TimeStats {
 void fill_idle(const Analysis& analysis, Table& table) {
   using Key = std::tuple<std::optional<int64_t>, IdleCause, std::string_view>;
   std::map<Key, Gaps> sums;
-  const auto& before_steps = analysis.shared<WorkBeforeSteps>();
+  const Interval steps = analysis.shared<WorkOutsideSteps>().period_of_steps;
   std::map<std::optional<int64_t>, Nanos> totals;
   // Not shared, as there is a gap for most kernels, and they would stay in memory.
   for (const IdleGaps::Gap& gap : IdleGaps(analysis).gaps) {
     Gaps& sum = sums[{gap.device, gap.cause, gap.culprit}];
     sum.add(gap.to - gap.from);
     sum.in_steps +=
-        gap.to -
-        std::clamp(before_steps.start_of_steps_on(gap.device).value_or(gap.from), gap.from, gap.to);
+        std::clamp(gap.to, steps.start, steps.end) - std::clamp(gap.from, steps.start, steps.end);
     totals[gap.device] += gap.to - gap.from;
   }
   std::vector<std::pair<Key, Gaps>> rows(sums.begin(), sums.end());

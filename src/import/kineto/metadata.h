@@ -9,6 +9,10 @@ namespace kinetrace {
 // The first key of a file that `kinetrace export` wrote.
 constexpr std::string_view kExportKey = "kinetraceExport";
 
+inline bool begins_like_exported_json(std::string_view head) {
+  return head.starts_with("{\"") && head.substr(2).starts_with(kExportKey);
+}
+
 // The top-level key under which a recording, and its export, say what they lack.
 constexpr std::string_view kLossesKey = "kinetrace";
 

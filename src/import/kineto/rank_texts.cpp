@@ -36,8 +36,7 @@ RankTexts::RankTexts(TextSource& whole, std::string_view head, size_t longest_li
 }
 
 bool RankTexts::recognizes(std::string_view head) {
-  return head.starts_with("{\"") && head.substr(2).starts_with(kExportKey) &&
-         contains(head, kRankMarker);
+  return begins_like_exported_json(head) && contains(head, kRankMarker);
 }
 
 std::unique_ptr<TextSource> RankTexts::next() {

@@ -6,6 +6,7 @@
 
 #include "analysis/budget/cause.h"
 #include "analysis/distributed/job_steps.h"
+#include "analysis/ops/job_shares.h"
 #include "base/json.h"
 
 namespace kinetrace {
@@ -53,21 +54,22 @@ std::string busy_percent_json(const Table& steps, const Table& timeline) {
   return total > 0 ? fmt::format("{}", 100 * busy / total) : "null";
 }
 
-// By rank. A step's annotation is no op.
-std::string cpu_self_time_json(const Table& ops, std::span<const int64_t> ranks) {
-  std::map<int64_t, Nanos> sums;
-  for (size_t row = 0; row < ops.row_count(); ++row)
-    if (!ops["name"].text(row).starts_with("ProfilerStep#"))
-      sums[ops["rank"].integer(row)] += ops["self_ns"].integer(row);
+// The same shares as in the terminal.
+std::string shares_json(const JobShares& shares) {
   std::string json;
-  for (const int64_t rank : ranks)
-    json += fmt::format(R"({}"{}":{})", json.empty() ? "" : ",", rank, sums[rank]);
-  return "{" + json + "}";
+  for (const JobShares::Row& category : shares.categories) {
+    append_json_string(json += json.empty() ? R"({"name":)" : R"(,{"name":)", category.name);
+    json += fmt::format(R"(,"time":{}}})", category.time);
+  }
+  return fmt::format(R"({{"isOfGpu":{},"categories":[{}],"beforeSteps":{},"afterSteps":{}}})",
+                     shares.is_of_gpu, json, shares.time_before_steps, shares.time_after_steps);
 }
 
 // What a reader must know about the steps that a diff compares.
 std::string comparison_members(const Comparison& comparison) {
-  std::string json;
+  std::string json = fmt::format(R"(,"matchesByKernel":{})", comparison.matches_by_kernel);
+  if (comparison.difference_in_gpus)
+    append_json_string(json += R"(,"differenceInGpus":)", *comparison.difference_in_gpus);
   if (comparison.like.group)
     append_json_string(json += R"(,"comparedSteps":)", comparison.like.group->text());
   if (comparison.difference_in_load)
@@ -94,10 +96,10 @@ std::string page_figures_json(const Report& report, std::span<const int64_t> sho
   if (!report.job) return "{" + of_any_report + "}";
   const Job& job = *report.job;
   const Table& idle = report.table("idle");
-  return fmt::format(R"({{{},"steps":{},"busyPercent":{},"cpuSelfTime":{},"idle":{},"path":{}}})",
+  return fmt::format(R"({{{},"steps":{},"busyPercent":{},"shares":{},"idle":{},"path":{}}})",
                      of_any_report, job.shared<JobSteps>().distinct_numbers,
                      busy_percent_json(report.table("steps"), report.table("gpu_timeline")),
-                     cpu_self_time_json(report.table("host_ops"), shown),
+                     shares_json(job.shared<JobShares>()),
                      sums_json(idle, "cause", "in_steps_ns", &idle["device"], shown),
                      sums_json(report.table("critical_path"), "bound_by", "time_ns", nullptr,
                                job.has_matches() ? shown.first(0) : shown));

@@ -41,6 +41,8 @@ std::string totals_section(const Comparison& comparison) {
              : "\nWhole traces are compared, as they do not both have complete steps.";
   if (const std::optional<StepGroup>& group = comparison.like.group)
     out += " These are the " + prose(group->text()) + ".";
+  if (comparison.difference_in_gpus)
+    out += "\n\n**Careful:** " + prose(*comparison.difference_in_gpus);
   if (comparison.difference_in_load)
     out += "\n\n**Careful:** Their loads differ: " + prose(*comparison.difference_in_load) + ".";
   return out + "\n\n";

@@ -40,15 +40,13 @@ std::string title_of(const Job& job) {
 }
 
 std::string findings_section(const Job& job) {
-  std::string out = paragraphs_of([&](Screen& screen) { add_findings(job, 0, screen); });
+  std::string out =
+      paragraphs_of([&](Screen& screen) { add_findings(job, {.has_ranges = true}, screen); });
   const std::vector<JobFinding>& all = job.shared<JobFindings>().findings;
   for (const JobFinding& one : std::span(all).first(std::min(all.size(), kMostTableRows))) {
     const Finding& finding = one.finding;
-    const std::string of_rank = job.ranks.size() > 1 && one.evidence_rank
-                                    ? fmt::format("On rank {}: ", *one.evidence_rank)
-                                    : "";
-    out +=
-        fmt::format("#### {}\n\n{}\n\n", prose(finding.title), prose(of_rank + finding.evidence));
+    out += fmt::format("#### {}\n\n{}\n\n", prose(finding.title),
+                       prose(ranks_of_evidence(job, one) + finding.evidence));
     if (finding.source && !contains(finding.evidence, *finding.source))
       out += "Source: " + code(clip(printable(*finding.source), 4 * kWidestName)) + "\n\n";
     out += "**Try:** " + prose(finding.advice) + "\n\n";
@@ -59,8 +57,7 @@ std::string findings_section(const Job& job) {
 }
 
 std::string share_cell(Nanos part, Nanos whole) {
-  std::string text = share_text(part, whole);
-  std::erase(text, ' ');
+  const std::string text = share_text(part, whole);
   return text.starts_with('<') ? "\\" + text : text;
 }
 
@@ -117,7 +114,7 @@ std::string time_sections(const Job& job) {
   const std::string scope = job.ranks.size() > 1 ? ", summed over the ranks" : "";
   return shares_section(time + " by category" + scope, "Category", shares.categories,
                         shares.total) +
-         paragraphs_of([&](Screen& screen) { add_work_before_steps(job, screen); }) +
+         paragraphs_of([&](Screen& screen) { add_work_outside_steps(job, screen); }) +
          devices_section(job) +
          shares_section(time + " by annotation" + scope, "Annotation", shares.annotations,
                         shares.total,

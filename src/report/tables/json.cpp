@@ -21,29 +21,32 @@ void append_cell(std::string& out, const Cells& cells, size_t row) {
     append_exact(out, cells, row);
 }
 
-void write_rows(const Table& table, TextSink& sink) {
+void write_rows(const TableStream& table, TextSink& sink) {
   std::string& out = sink.text();
   std::vector<std::string> keys;
-  for (const ColumnSpec& column : table.schema().columns) {
+  for (const ColumnSpec& column : table.schema->columns) {
     std::string key = keys.empty() ? "{" : ", ";
     append_json_string(key, column.name);
     keys.push_back(key + ": ");
   }
   out += '[';
-  for (size_t row = 0; row < table.row_count(); ++row) {
-    out += row == 0 ? "\n" : ",\n";
-    for (size_t column = 0; column < keys.size(); ++column)
-      append_cell(out.append(keys[column]), table.columns()[column], row);
-    out += '}';
-    sink.end_piece();
-  }
-  out += table.row_count() == 0 ? "]" : "\n]";
+  std::string_view separator = "\n";
+  table.read([&](const Table& rows) {
+    for (size_t row = 0; row < rows.row_count(); ++row) {
+      out += std::exchange(separator, ",\n");
+      for (size_t column = 0; column < keys.size(); ++column)
+        append_cell(out.append(keys[column]), rows.columns()[column], row);
+      out += '}';
+      sink.end_piece();
+    }
+  });
+  out += table.row_count == 0 ? "]" : "\n]";
 }
 
 }  // namespace
 
 void write_json(const Table& table, TextSink& sink) {
-  write_rows(table, sink);
+  write_rows(as_stream(table), sink);
   sink.text() += '\n';
 }
 
@@ -59,7 +62,7 @@ void write_json(const Report& report, std::span<const TableStream> tables, TextS
                      report.no_collectives);
   for (const TableStream& table : tables) {
     out += fmt::format("{}\n\"{}\": ", &table == tables.data() ? "" : ",", table.schema->name);
-    write_rows(report.table(table.schema->name), sink);
+    write_rows(table, sink);
   }
   out += "\n}\n}\n";
 }

@@ -46,7 +46,7 @@ class SummarySheet {
     const std::string time = shares.is_of_gpu ? "GPU time" : "CPU time";
     const std::string scope = job.ranks.size() > 1 ? ", summed over the ranks" : "";
     add_shares(time + " by category" + scope, shares.categories, shares.total, SIZE_MAX);
-    add_sentences([&](Screen& screen) { add_work_before_steps(job, screen); });
+    add_sentences([&](Screen& screen) { add_work_outside_steps(job, screen); });
     add_shares(time + " by annotation" + scope, shares.annotations, shares.total, kMostListedRows);
     add_shares((shares.is_of_gpu ? "Top ops by GPU time" : "Top ops by CPU self time") + scope,
                shares.ops, shares.total, kMostListedRows);
@@ -57,6 +57,9 @@ class SummarySheet {
     const Comparison& comparison = *report.comparison;
     lines.push_back({Kind::title, {"What changed"}});
     add_sentences([&](Screen& screen) { add_diff_headlines(comparison, screen); }, Kind::lead);
+    if (!comparison.causes.empty()) add_header({"By cause", "Base, ms", "New, ms", "Change, ms"});
+    for (const CauseChange& one : comparison.causes)
+      add_change(std::string(words_of(one.cause).label), one);
     const std::vector<NamedChange>& changes =
         comparison.has_kernels ? comparison.ops : comparison.host;
     std::vector<std::string_view> names;
@@ -67,11 +70,7 @@ class SummarySheet {
           {comparison.has_kernels ? "Largest changes in GPU time" : "Largest changes in CPU time",
            "Base, ms", "New, ms", "Change, ms"});
     const std::vector<std::string> labels = readable_names(names);
-    for (size_t at = 0; at < labels.size(); ++at)
-      lines.push_back(
-          {Kind::figures,
-           {labels[at], milliseconds(changes[at].base), milliseconds(changes[at].changed),
-            milliseconds(changes[at].difference())}});
+    for (size_t at = 0; at < labels.size(); ++at) add_change(labels[at], changes[at]);
     Health of_both;
     for (const TraceInput& input : report.inputs) of_both.merge(input.health);
     for (const Health& health : report.job_health) of_both.merge(health);
@@ -105,6 +104,12 @@ class SummarySheet {
   void add_sentences(const std::function<void(Screen&)>& add, Kind of_first = Kind::sentence) {
     for (std::string& line : unwrapped_lines(add))
       lines.push_back({std::exchange(of_first, Kind::sentence), {std::move(line)}});
+  }
+
+  void add_change(const std::string& label, const Change& change) {
+    lines.push_back({Kind::figures,
+                     {label, milliseconds(change.base), milliseconds(change.changed),
+                      milliseconds(change.difference())}});
   }
 
   void add_header(std::vector<Cell> cells) {

@@ -10,9 +10,8 @@
 namespace kinetrace {
 namespace {
 
-constexpr size_t kMostRows = 10;
-constexpr size_t kMostHostRows = 4;
-constexpr size_t kMostCauses = 4;
+constexpr size_t kMostChanges = 6;  // Of each table.
+constexpr size_t kFewestChanges = 2;
 constexpr size_t kWidestDiff = 132;
 
 std::string signed_time(Nanos time) {
@@ -48,6 +47,8 @@ void add_totals(const Comparison& comparison, Screen& screen) {
                        "");
   if (const std::optional<StepGroup>& group = comparison.like.group)
     screen.add_paragraph({"These are the " + group->text() + ".", Style::dim}, "");
+  if (comparison.difference_in_gpus)
+    screen.add_paragraph({"Careful: ", Style::yellow}, printable(*comparison.difference_in_gpus));
   if (comparison.difference_in_load)
     screen.add_paragraph({"Careful: ", Style::yellow},
                          "Their loads differ: " + *comparison.difference_in_load + ".");
@@ -76,7 +77,7 @@ void add_row(Screen& screen, const std::string& name, const std::string& base,
        {"  " + reason, Style::dim}});
 }
 
-void add_causes(const Comparison& comparison, Screen& screen) {
+void add_causes(const Comparison& comparison, size_t most_rows, Screen& screen) {
   const std::vector<CauseChange>& causes = comparison.causes;
   if (causes.empty() || causes[0].difference() == 0) return;
   screen.add_line();
@@ -84,7 +85,7 @@ void add_causes(const Comparison& comparison, Screen& screen) {
   Nanos rest = 0;
   for (size_t row = 0; row < causes.size(); ++row) {
     const CauseChange& one = causes[row];
-    if (row >= kMostCauses || 50 * std::abs(one.difference()) < std::abs(causes[0].difference()))
+    if (row >= most_rows || 50 * std::abs(one.difference()) < std::abs(causes[0].difference()))
       rest += one.difference();
     else
       add_row(screen, "  " + std::string(words_of(one.cause).label), readable_time(one.base),
@@ -138,17 +139,8 @@ bool add_changes(const std::vector<NamedChange>& changes, const std::string& tit
   return has_noise;
 }
 
-}  // namespace
-
-void add_diff_headlines(const Comparison& comparison, Screen& screen) {
-  add_totals(comparison, screen);
-  add_finding_changes(comparison, screen);
-}
-
-std::string diff_text(const Comparison& comparison, size_t width, bool has_color) {
-  Screen screen(std::min(width, kWidestDiff), has_color);
-  add_diff_headlines(comparison, screen);
-  add_causes(comparison, screen);
+void add_tables(const Comparison& comparison, size_t rows, Screen& screen) {
+  add_causes(comparison, rows, screen);
   const std::vector<NamedChange>& changes = comparison.ops;
   const bool has_kernel = comparison.has_kernels;
   if (has_kernel && changes[0].difference() == 0) {
@@ -157,12 +149,28 @@ std::string diff_text(const Comparison& comparison, size_t width, bool has_color
   }
   bool has_noise =
       add_changes(changes, comparison.matches_by_kernel ? "GPU time, by kernel" : "GPU time, by op",
-                  kMostRows - kMostHostRows, screen);
-  has_noise |= add_changes(comparison.host, "CPU time, waits included",
-                           has_kernel ? kMostHostRows : kMostRows, screen);
+                  rows, screen);
+  has_noise |=
+      add_changes(comparison.host, "CPU time, waits included",
+                  has_kernel ? std::max(rows, kFewestChanges + 2) - 2 : 2 * rows - 2, screen);
   if (has_noise)
     screen.add_line({{"~ marks a change within the noise from step to step.", Style::dim}});
-  return screen.text();
+}
+
+}  // namespace
+
+void add_diff_headlines(const Comparison& comparison, Screen& screen) {
+  add_totals(comparison, screen);
+  add_finding_changes(comparison, screen);
+}
+
+std::string diff_text(const Comparison& comparison, size_t width, bool has_color, size_t height) {
+  for (size_t rows = kMostChanges;; --rows) {
+    Screen screen(std::min(width, kWidestDiff), has_color);
+    add_diff_headlines(comparison, screen);
+    add_tables(comparison, rows, screen);
+    if (height == 0 || screen.line_count() < height || rows == kFewestChanges) return screen.text();
+  }
 }
 
 }  // namespace kinetrace

@@ -33,9 +33,9 @@ std::string clip_keeping(std::string_view name, size_t difference, size_t width)
     return clip(name, width);
   const std::string head = clip(name, width / 2);
   const size_t room = width - display_width(head);
-  const size_t word = name.find_last_of("_ :<,[", difference - 1) + 1;
+  const size_t word = name.find_last_of("_ :<,[", difference) + 1;
   size_t tail = std::max(word, difference - std::min(difference, room / 2));
-  if (difference - word + kEnoughToTell / 2 < room) tail = word;
+  if (difference + kEnoughToTell / 2 < word + room) tail = word;
   while (tail > 0 && tail < name.size() && (static_cast<unsigned char>(name[tail]) & 0xc0) == 0x80)
     --tail;
   if (tail <= head.size()) return clip(name, width);

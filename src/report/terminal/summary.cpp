@@ -30,16 +30,15 @@ class Layout {
 
   void put(Part part, const Add& add) { at(part) = rendered(add); }
 
-  // Replaces the part, if all still fit then.
-  void offer(Part part, const Add& add) {
+  // Replaces the part if all still fit then, and says whether they do.
+  bool offer(Part part, const Add& add) {
     Screen fuller = rendered(add);
-    if (fuller.line_count() <= at(part).line_count() + spare_lines()) at(part) = std::move(fuller);
-  }
-
-  size_t spare_lines() const {
     size_t used = 0;
-    for (const Screen& part : parts_) used += part.line_count();
-    return lines_ - std::min(lines_, used);
+    for (const Screen& one : parts_) used += one.line_count();
+    const size_t more = fuller.line_count() - std::min(fuller.line_count(), at(part).line_count());
+    if (more > 0 && used + more > lines_) return false;
+    at(part) = std::move(fuller);
+    return true;
   }
 
   std::string text() const {
@@ -94,16 +93,18 @@ class Summary {
     });
     layout_.put(Part::categories, [&](Screen& screen) {
       add_category_sentence(job_, screen);
-      add_work_before_steps(job_, screen);
+      add_work_outside_steps(job_, screen);
     });
-    layout_.put(Part::findings, findings(0));
+    layout_.put(Part::findings, findings({}));
     layout_.put(Part::health, health(false));
   }
 
   // The more useful first.
   void offer_details() {
+    offer_findings(&FindingsDetail::explained, size_t{1});
     layout_.offer(Part::devices, devices(false));
-    layout_.offer(Part::findings, findings(layout_.spare_lines()));
+    offer_findings(&FindingsDetail::has_evidence, true);
+    offer_findings(&FindingsDetail::has_ranges, true);
     layout_.offer(Part::annotations,
                   set_off([&](Screen& screen) { add_annotation_line(job_, screen); }));
     layout_.offer(Part::health, health(true));
@@ -115,20 +116,28 @@ class Summary {
                   set_off([&](Screen& screen) { add_annotations(job_, kUsualRows, screen); }));
   }
 
-  void offer_longer_tables() {
+  void offer_to_tall_terminal() {
+    offer_findings(&FindingsDetail::explained, kFewestRows);
     offer_categories(kMostCategories);
     for (size_t rows = kFewestRows; rows <= kMostOps; ++rows) offer_ops(rows);
   }
 
  private:
-  Layout::Add findings(size_t spare_lines) const {
-    return set_off(
-        [this, spare_lines](Screen& screen) { add_findings(job_, spare_lines, screen); });
+  Layout::Add findings(FindingsDetail detail) const {
+    return set_off([this, detail](Screen& screen) { add_findings(job_, detail, screen); });
+  }
+
+  template <class Value>
+  void offer_findings(Value FindingsDetail::*what, Value value) {
+    FindingsDetail more = findings_detail_;
+    more.*what = value;
+    if (layout_.offer(Part::findings, findings(more))) findings_detail_ = more;
   }
 
   Layout::Add devices(bool has_bars) const {
     return set_off([this, has_bars](Screen& screen) {
       add_collectives(job_, screen);
+      if (has_bars) add_waits_of_ranks(job_, screen);
       add_devices(job_, has_bars, screen);
     });
   }
@@ -143,7 +152,7 @@ class Summary {
   void offer_categories(size_t rows) {
     layout_.offer(Part::categories, set_off([&](Screen& screen) {
                     add_category_bars(job_, rows, screen);
-                    add_work_before_steps(job_, screen);
+                    add_work_outside_steps(job_, screen);
                   }));
   }
 
@@ -156,6 +165,7 @@ class Summary {
 
   const Job& job_;
   Layout& layout_;
+  FindingsDetail findings_detail_;
 };
 
 }  // namespace
@@ -163,7 +173,7 @@ class Summary {
 std::string summary_text(const Job& job, size_t width, bool has_color, size_t height) {
   // A file or a pipe has no height to keep to. In a terminal, the prompt takes a line.
   Layout layout(std::min(width, kWidest), has_color,
-                height == 0 ? SIZE_MAX / 2 : std::max(height, kLeastHeight) - 1);
+                height == 0 ? SIZE_MAX : std::max(height, kLeastHeight) - 1);
   Summary summary(job, layout);
   if (job.shared<Hang>().is_suspected()) {
     summary.put_hang();
@@ -171,7 +181,7 @@ std::string summary_text(const Job& job, size_t width, bool has_color, size_t he
   }
   summary.put_essentials();
   summary.offer_details();
-  if (height != 0) summary.offer_longer_tables();
+  if (height != 0) summary.offer_to_tall_terminal();
   return layout.text();
 }
 

@@ -30,7 +30,7 @@ void add_budget(const Job& job, Screen& screen) {
   screen.add_paragraph(
       {"Left out: ", Style::dim},
       printable(verdict.outliers[0].text) +
-          (more > 0 ? fmt::format(" The table `verdict` has {} more.", more) : ""));
+          (more > 0 ? fmt::format(" The table `verdict` has {} more such steps.", more) : ""));
 }
 
 }  // namespace kinetrace

@@ -29,10 +29,10 @@ void add_category_bars(const Job& job, size_t most_rows, Screen& screen) {
   screen.add_paragraph(
       {shares.is_of_gpu ? "GPU time by category" : "CPU time by category", Style::bold},
       fmt::format(": {}{}{}", readable_time(shares.total),
-                  shares.kernels_before_steps > 0 ? " in the steps" : "",
+                  shares.time_outside_steps() > 0 ? " in the steps" : "",
                   job.ranks.size() > 1 ? ", summed over the ranks" : ""));
   const std::span<const JobShares::Row> all = shares.categories;
-  const size_t shown = all.size() <= most_rows ? all.size() : most_rows - 1;
+  const size_t shown = shown_count(all.size(), most_rows);
   std::vector<std::string> labels;
   for (const JobShares::Row& row : all.first(shown)) labels.push_back(printable(row.name));
   if (shown < all.size()) labels.push_back(fmt::format("{} more", all.size() - shown));
@@ -46,14 +46,16 @@ void add_category_bars(const Job& job, size_t most_rows, Screen& screen) {
   }
 }
 
-void add_work_before_steps(const Job& job, Screen& screen) {
+void add_work_outside_steps(const Job& job, Screen& screen) {
   const auto& shares = job.shared<JobShares>();
-  if (shares.kernels_before_steps == 0) return;
-  std::string share = share_text(shares.time_before_steps, shares.time_before_steps + shares.total);
-  std::erase(share, ' ');
-  screen.add_paragraph({"Before the first step: ", Style::dim},
-                       fmt::format("{} ({} of all GPU time), left out of the shares.",
-                                   readable_time(shares.time_before_steps), share));
+  for (const auto& [label, time] :
+       {std::pair("Before the first step: ", shares.time_before_steps),
+        std::pair("Between and after the steps: ", shares.time_after_steps)})
+    if (time > 0)
+      screen.add_paragraph(
+          {label, Style::dim},
+          fmt::format("{} ({} of all GPU time), left out of the shares.", readable_time(time),
+                      share_text(time, shares.total + shares.time_outside_steps())));
 }
 
 }  // namespace kinetrace

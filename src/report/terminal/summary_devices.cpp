@@ -12,7 +12,6 @@
 namespace kinetrace {
 namespace {
 
-constexpr size_t kMostDeviceLines = 8;
 constexpr size_t kNarrowestWithTotal = 56;
 
 struct TimePart {
@@ -35,7 +34,7 @@ struct Device {
   std::string name;
   std::array<Nanos, kParts.size()> parts{};
   Nanos total = 0;
-  bool ran_earlier_work = false;
+  bool is_cut_to_steps = false;
   bool is_straggler = false;
 
   Nanos busy() const { return total - parts.back(); }
@@ -66,12 +65,11 @@ std::vector<Device> devices_of(const Job& job) {
 }
 
 void add_one_device(const Device& device, bool has_bars, Screen& screen) {
-  std::string share = share_text(device.busy(), device.total);
-  std::erase(share, ' ');
+  const std::string share = share_text(device.busy(), device.total);
   const std::string title = device.name.empty() ? device.label : device.label + ", " + device.name;
   const std::string busy = fmt::format(": busy {} of {}", share, readable_time(device.total));
   const std::string with_window =
-      busy + (device.ran_earlier_work ? " (from the first step on)" : " (first to last kernel)");
+      busy + (device.is_cut_to_steps ? " (during the steps)" : " (first to last kernel)");
   screen.add_paragraph({title, Style::bold},
                        display_width(title + with_window) <= screen.width() ? with_window : busy);
   for (size_t index = 0; index < kParts.size() && has_bars; ++index) {
@@ -102,13 +100,12 @@ void add_stacked_bar(const Device& device, Nanos longest, size_t width,
 // The first few, but stragglers before any other.
 std::vector<Device> devices_to_show(std::vector<Device> devices) {
   std::ranges::stable_partition(devices, &Device::is_straggler);
-  devices.resize(std::min(devices.size(), kMostDeviceLines));
+  devices.resize(std::min(devices.size(), kMostRankBars));
   std::ranges::stable_sort(devices, {}, &Device::rank);
   return devices;
 }
 
 void add_bars_of(const std::vector<Device>& shown, bool names_ranks, Screen& screen) {
-  constexpr std::string_view kStragglerMark = " ← straggler";
   std::vector<std::string> labels;
   size_t label_width = 0;
   for (const Device& device : shown) {
@@ -121,7 +118,7 @@ void add_bars_of(const std::vector<Device>& shown, bool names_ranks, Screen& scr
       std::ranges::any_of(shown, &Device::is_straggler) ? display_width(kStragglerMark) : 0;
   for (size_t index = 0; index < shown.size(); ++index) {
     const Device& device = shown[index];
-    std::string numbers = " busy " + share_text(device.busy(), device.total);
+    std::string numbers = " busy " + pad_left(share_text(device.busy(), device.total), 6);
     if (screen.width() >= kNarrowestWithTotal + mark_width)
       numbers += " of " + pad_left(readable_time(device.total), 7);
     const size_t other_columns = label_width + display_width(numbers) + mark_width;
@@ -146,7 +143,7 @@ void add_many_devices(const std::vector<Device>& devices, bool names_ranks, bool
       {fmt::format("{} GPUs{}", devices.size(),
                    are_alike && !devices[0].name.empty() ? ", " + devices[0].name : ""),
        Style::bold},
-      fmt::format(": busy {:.0f}% to {:.0f}% of the time", busy_percent(*least),
+      fmt::format(": busy {:.1f}% to {:.1f}% of the time", busy_percent(*least),
                   busy_percent(*most)));
   if (!has_bars) return;
   const std::vector<Device> shown = devices_to_show(devices);
@@ -167,10 +164,11 @@ void add_wait_for_unrecorded_work(const TraceResults& trace, Screen& screen) {
   const Nanos queued = trace.budget.queued_before;
   const Nanos idle = trace.devices[0].busy_in_steps.idle();
   if (queued > 0 && idle >= queued / 2)
-    screen.add_paragraph({"For " + readable_time(std::min(queued, idle)) +
-                              " of the idle time, it ran kernels that were not recorded.",
-                          Style::dim},
-                         "");
+    screen.add_paragraph(
+        {"For " + readable_time(std::min(queued, idle)) +
+             " of the idle time, it seems to have run kernels that were not recorded.",
+         Style::dim},
+        "");
 }
 
 }  // namespace

@@ -12,16 +12,20 @@ namespace {
 
 constexpr size_t kMostFindings = 3;
 
-// Says whether the text had room.
-bool add_indented(std::string_view text, Style style, size_t& spare_lines, Screen& screen) {
+void add_indented(std::string_view text, Style style, Screen& screen) {
   constexpr size_t kIndent = 3;
-  const std::vector<std::string> lines =
-      wrap(printable(text), std::max(screen.width(), 2 * kIndent) - kIndent);
-  if (lines.size() > spare_lines) return false;
-  spare_lines -= lines.size();
-  for (const std::string& line : lines)
+  for (const std::string& line :
+       wrap(printable(text), std::max(screen.width(), 2 * kIndent) - kIndent))
     screen.add_line({{std::string(kIndent, ' ') + line, style}});
-  return true;
+}
+
+// Without the evidence, the advice still needs to say which code it is about.
+void add_explanation(const Job& job, const JobFinding& one, bool has_evidence, Screen& screen) {
+  if (has_evidence)
+    add_indented(finding_evidence(job, one), Style::dim, screen);
+  else if (one.finding.source)
+    add_indented("Source: " + *one.finding.source, Style::dim, screen);
+  add_indented(one.finding.advice, Style::plain, screen);
 }
 
 void add_predictions(const Job& job, Screen& screen) {
@@ -34,23 +38,32 @@ void add_predictions(const Job& job, Screen& screen) {
   }
 }
 
-std::string headline_of(const Job& job, const JobFinding& one) {
+std::string headline_of(const Job& job, const JobFinding& one, bool has_range) {
   const std::string text = printable(finding_title(job, one));
   if (one.saving_when_next)
     return fmt::format("{}. Fixing that then saves {}.", text,
                        readable_time(*one.saving_when_next));
   if (!one.saving) return text + ".";
-  return fmt::format("{}. Saves {:.0f}%: {} ({} to {}).", text, one.saving->percent,
-                     readable_time(one.saving->expected), readable_time(one.saving->low),
-                     readable_time(one.saving->high));
+  const std::string range = has_range ? fmt::format(" ({} to {})", readable_time(one.saving->low),
+                                                    readable_time(one.saving->high))
+                                      : "";
+  return fmt::format("{}. Saves {:.0f}%: {}{}.", text, one.saving->percent,
+                     readable_time(one.saving->expected), range);
 }
 
 std::string about_savings(const Job& job) {
   const auto& all = job.shared<JobFindings>();
   std::string text;
-  if (const std::optional<double> percent = all.combined_percent())
-    text = fmt::format("The first {} together save {:.0f}%. ",
-                       all.combined_count == 2 ? "two" : "three", *percent);
+  if (const std::optional<double> percent = all.combined_percent()) {
+    double sum = 0;
+    int64_t count = 0;
+    for (const JobFinding& one : all.findings)
+      if (one.saving && !one.saving_when_next && ++count <= all.combined_count)
+        sum += one.saving->percent;
+    text = fmt::format("The first {} together save {:.0f}%{}. ",
+                       all.combined_count == 2 ? "two" : "three", *percent,
+                       *percent > sum + 1 ? ", as one fix lets another take effect" : "");
+  }
   if (const Nanos plain = all.step_without_profiler.value_or(0);
       100 * plain < 97 * job.shared<JobSteps>().usual)
     text += fmt::format("Percentages are of the {} that a step would take without the profiler. ",
@@ -67,12 +80,16 @@ std::string finding_title(const Job& job, const JobFinding& one) {
   return one.finding.title + (needs_rank && one.rank ? fmt::format(", on rank {}", *one.rank) : "");
 }
 
+std::string ranks_of_evidence(const Job& job, const JobFinding& one) {
+  return job.ranks.size() > 1 && one.evidence_rank
+             ? fmt::format("On {}rank {}: ", one.rank ? "" : "several ranks, most on ",
+                           *one.evidence_rank)
+             : "";
+}
+
 std::string finding_evidence(const Job& job, const JobFinding& one) {
   const Finding& finding = one.finding;
-  std::string text = job.ranks.size() > 1 && !one.rank && one.evidence_rank
-                         ? fmt::format("On rank {}: ", *one.evidence_rank)
-                         : "";
-  text += finding.evidence;
+  std::string text = (one.rank ? "" : ranks_of_evidence(job, one)) + finding.evidence;
   if (finding.source && !contains(finding.evidence, *finding.source))
     text += " Source: " + *finding.source;
   return text;
@@ -98,13 +115,11 @@ void add_notes_on_findings(const Job& job, std::string_view where_more_is, Scree
   add_predictions(job, screen);
 }
 
-// Only the first is spelled out.
-void add_findings(const Job& job, size_t spare_lines, Screen& screen) {
-  const auto& all = job.shared<JobFindings>();
+void add_findings(const Job& job, FindingsDetail detail, Screen& screen) {
   size_t numbered = 0;
   size_t advised = 0;
-  bool is_explained = true;
-  for (const JobFinding& one : all.findings) {
+  size_t explained = 0;
+  for (const JobFinding& one : job.shared<JobFindings>().findings) {
     const bool is_doubt = one.finding.code == findings::kUntrustworthy;
     const bool is_numbered = one.saving && !one.saving_when_next;
     advised += is_doubt ? 0 : 1;
@@ -112,16 +127,13 @@ void add_findings(const Job& job, size_t spare_lines, Screen& screen) {
     screen.add_paragraph(is_numbered  ? StyledText{fmt::format("{}. ", numbered), Style::bold}
                          : one.saving ? StyledText{"Next: ", Style::bold}
                                       : StyledText{"Careful: ", Style::yellow},
-                         headline_of(job, one));
-    if (is_doubt || advised > 1) continue;
-    is_explained = add_indented(finding_evidence(job, one), Style::dim, spare_lines, screen);
-    is_explained &= add_indented(one.finding.advice, Style::plain, spare_lines, screen);
+                         headline_of(job, one, detail.has_ranges));
+    if (is_doubt || explained == detail.explained) continue;
+    ++explained;
+    add_explanation(job, one, detail.has_evidence, screen);
   }
-  add_notes_on_findings(job,
-                        advised > 1     ? "`kinetrace table findings` has more."
-                        : !is_explained ? "`kinetrace table findings` has the evidence and advice."
-                                        : "",
-                        screen);
+  const bool has_more = explained < advised || (advised > 0 && !detail.has_evidence);
+  add_notes_on_findings(job, has_more ? "`kinetrace table findings` has more." : "", screen);
 }
 
 }  // namespace kinetrace

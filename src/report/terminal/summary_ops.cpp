@@ -77,10 +77,6 @@ std::vector<Line> lines_of(Line header, std::span<const Row> rows, Nanos total,
 
 std::string cpu_time_of(const Row& row) { return pad_left(readable_time(row.cpu_time), 8); }
 
-size_t shown_count(size_t count, size_t most_rows) {
-  return count <= most_rows ? count : most_rows - 1;
-}
-
 std::string more_text(size_t count) {
   return fmt::format("  {} more", group_digits(static_cast<int64_t>(count)));
 }
@@ -151,7 +147,15 @@ void add_annotation_line(const Job& job, Screen& screen) {
 // The total comes from the kernels themselves, not from their ops, so this line is a real check.
 void add_balance(const Job& job, Screen& screen) {
   const auto& shares = job.shared<JobShares>();
-  if (!shares.is_of_gpu) return;
+  if (!shares.is_of_gpu) {
+    const Nanos in_ops = sum_of(shares.ops).time;
+    if (in_ops < shares.total)
+      screen.add_paragraph(
+          {fmt::format("The other {} is between ops.", readable_time(shares.total - in_ops)),
+           Style::dim},
+          "");
+    return;
+  }
   Nanos in_ops = 0;
   Nanos without_op = 0;
   for (const Row& row : shares.ops) (row.is_without_op ? without_op : in_ops) += row.time;
@@ -161,12 +165,12 @@ void add_balance(const Job& job, Screen& screen) {
     left_out += trace.input.health.device_time(problems::kCollectivesLeftOut);
     for (const DeviceResult& device : trace.devices) total += device.device_time;
   }
-  const bool adds_up = in_ops + without_op + shares.time_before_steps + left_out == total;
+  const bool adds_up = in_ops + without_op + shares.time_outside_steps() + left_out == total;
   std::string terms = readable_time(in_ops) + " in ops";
   if (std::ranges::any_of(shares.ops, &Row::is_without_op))
     terms += " + " + readable_time(without_op) + " with no op (*)";
-  if (shares.kernels_before_steps > 0)
-    terms += " + " + readable_time(shares.time_before_steps) + " before the steps";
+  if (shares.time_outside_steps() > 0)
+    terms += " + " + readable_time(shares.time_outside_steps()) + " outside the steps";
   if (job.traces[0].no_collectives)
     terms += " + " + readable_time(left_out) + " of collectives left out";
   screen.add_paragraph(

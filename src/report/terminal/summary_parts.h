@@ -28,19 +28,27 @@ void add_phases(const Job& job, Screen& screen);
 // The time by category, as a sentence or as at most `most_rows` bars.
 void add_category_sentence(const Job& job, Screen& screen);
 void add_category_bars(const Job& job, size_t most_rows, Screen& screen);
-// Nothing unless the GPU ran work from before the first step.
-void add_work_before_steps(const Job& job, Screen& screen);
+// Nothing unless the GPU ran such work.
+void add_work_outside_steps(const Job& job, Screen& screen);
 
-// The first is explained as far as `spare_lines` allows.
-void add_findings(const Job& job, size_t spare_lines, Screen& screen);
+struct FindingsDetail {
+  size_t explained = 0;  // How many have their advice.
+  bool has_evidence = false;
+  bool has_ranges = false;
+};
+void add_findings(const Job& job, FindingsDetail detail, Screen& screen);
 // What the fixes save together, what was not checked, and the predictions of --what-if.
 void add_notes_on_findings(const Job& job, std::string_view where_more_is, Screen& screen);
-// These two are not yet printable. In a job, they name the rank.
+// These are not yet printable. In a job, they name the rank.
+std::string ranks_of_evidence(const Job& job, const JobFinding& one);
 std::string finding_title(const Job& job, const JobFinding& one);
 std::string finding_evidence(const Job& job, const JobFinding& one);
 
 // Nothing unless ranks met in collectives.
 void add_collectives(const Job& job, Screen& screen);
+
+// For a job without GPUs: how long each rank waits in collectives.
+void add_waits_of_ranks(const Job& job, Screen& screen);
 
 // Without `has_bars`, only a heading.
 void add_devices(const Job& job, bool has_bars, Screen& screen);
@@ -58,9 +66,15 @@ void add_health(const Job& job, bool explains, Screen& screen);
 // The problems of all ranks and of the job, each kind once.
 std::vector<HealthEntry> health_of_all_ranks(const Job& job);
 
-// "12.3%", in six columns; "-" where the whole is nothing.
+// "12.3%"; "-" where the whole is nothing.
 std::string share_text(Nanos part, Nanos whole);
 double fraction_of(Nanos part, Nanos whole);
+
+// Of `count` rows, how many are shown if one more must stand for the rest.
+size_t shown_count(size_t count, size_t most_rows);
+
+constexpr size_t kMostRankBars = 8;
+constexpr std::string_view kStragglerMark = " ← straggler";
 
 // A label, a bar for the share, the time and the share.
 void add_bar_line(const std::string& label, Nanos time, Nanos whole, Style style, Screen& screen);

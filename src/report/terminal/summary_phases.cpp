@@ -26,11 +26,14 @@ std::vector<std::string> figures_of(const PhaseSummary& phase) {
   return figures;
 }
 
+std::string percent_text(double percent) {
+  return percent < 0.05 ? "under 0.1%" : fmt::format("{:.{}f}%", percent, percent < 10 ? 1 : 0);
+}
+
 std::string text_of(const Utilization& one) {
   std::vector<std::string> figures;
-  if (one.mfu) figures.push_back(fmt::format("MFU {:.{}f}%", *one.mfu, *one.mfu < 10 ? 1 : 0));
-  if (one.bandwidth)
-    figures.push_back(fmt::format("{:.0f}% of the memory bandwidth", *one.bandwidth));
+  if (one.mfu) figures.push_back("MFU " + percent_text(*one.mfu));
+  if (one.bandwidth) figures.push_back(percent_text(*one.bandwidth) + " of the memory bandwidth");
   if (figures.empty()) return "No MFU. " + printable(one.note.value_or("")) + ".";
   const double counted = one.modelled.value_or(0);
   return fmt::format("{}.", fmt::join(figures, " and ")) +

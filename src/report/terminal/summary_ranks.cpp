@@ -1,8 +1,12 @@
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "analysis/distributed/pipeline.h"
+#include "analysis/ops/job_shares.h"
 #include "base/text.h"
 #include "report/terminal/summary_parts.h"
+#include "report/terminal/terminal_text.h"
 #include "trace/problems.h"
 
 namespace kinetrace {
@@ -46,6 +50,35 @@ void add_collectives(const Job& job, Screen& screen) {
                         job.ranks[worst].rank);
   const std::string label = counted(matched, "collective", "collectives");
   screen.add_paragraph({label, Style::bold}, text + "." + verdict(job, stragglers));
+}
+
+void add_waits_of_ranks(const Job& job, Screen& screen) {
+  if (job.shared<JobShares>().is_of_gpu || job.shared<PipelineStages>().members.size() > 1) return;
+  std::vector<size_t> shown(job.ranks.size());
+  std::iota(shown.begin(), shown.end(), 0);
+  std::ranges::stable_partition(shown, [&](size_t at) { return job.waits[at].is_straggler; });
+  shown.resize(std::min(shown.size(), kMostRankBars));
+  std::ranges::sort(shown);
+  Nanos longest = 0;
+  for (const size_t at : shown) longest = std::max(longest, job.waits[at].waited);
+  if (longest == 0) return;
+  const auto label_of = [&](size_t at) { return fmt::format("  rank {} ", job.ranks[at].rank); };
+  const size_t label_width = label_of(shown.back()).size();
+  for (const size_t at : shown) {
+    const RankWaits& waits = job.waits[at];
+    const std::string time = " waits " + pad_left(readable_time(waits.waited), 7);
+    const size_t taken = label_width + display_width(time) + display_width(kStragglerMark);
+    screen.add_line(
+        {{pad_right(label_of(at), label_width)},
+         {bar(fraction_of(waits.waited, longest), screen.width() - std::min(screen.width(), taken)),
+          Style::yellow},
+         {time},
+         {waits.is_straggler ? std::string(kStragglerMark) : "", Style::red}});
+  }
+  if (shown.size() < job.ranks.size())
+    screen.add_line(
+        {{fmt::format("  {} more in the table `ranks`", job.ranks.size() - shown.size()),
+          Style::dim}});
 }
 
 }  // namespace kinetrace

@@ -14,14 +14,19 @@ double fraction_of(Nanos part, Nanos whole) {
 }
 
 std::string share_text(Nanos part, Nanos whole) {
-  if (whole == 0) return "     -";
+  if (whole == 0) return "-";
   const double percent = 100 * fraction_of(part, whole);
-  return part > 0 && percent < 0.05 ? " <0.1%" : fmt::format("{:5.1f}%", percent);
+  return part > 0 && percent < 0.05 ? "<0.1%" : fmt::format("{:.1f}%", percent);
+}
+
+size_t shown_count(size_t count, size_t most_rows) {
+  return count <= most_rows ? count : most_rows - 1;
 }
 
 void add_bar_line(const std::string& label, Nanos time, Nanos whole, Style style, Screen& screen) {
   const std::string lead = "  " + label + " ";
-  const std::string numbers = pad_left(readable_time(time), 9) + " " + share_text(time, whole);
+  const std::string numbers =
+      pad_left(readable_time(time), 9) + pad_left(share_text(time, whole), 7);
   const size_t room = screen.width() - std::min(screen.width(), display_width(lead + numbers));
   screen.add_line({{lead}, {bar(fraction_of(time, whole), room), style}, {numbers}});
 }

@@ -47,9 +47,11 @@ void add_title(const Job& job, Screen& screen) {
   const std::string steps = steps_text(job);
   std::string facts = rank + " · " + counted(spans, "event", "events") + steps;
   if (!steps.empty() && display_width(title + facts) > screen.width()) facts = rank + steps;
-  const size_t room =
-      std::max(screen.width() / 2, screen.width() - std::min(screen.width(), display_width(facts)));
-  screen.add_line({{clip(title, room), Style::bold}, {facts, Style::dim}});
+  screen.add_paragraph(
+      {clip(title, std::max(screen.width() / 2,
+                            screen.width() - std::min(screen.width(), display_width(facts)))),
+       Style::bold},
+      facts);
 }
 
 }  // namespace kinetrace

@@ -49,15 +49,18 @@ std::string spaces_to_fill(std::string_view text, size_t width) {
   return spaces;
 }
 
-// The last space at or before `limit` that does not part a number from its unit of time.
+// The last space at or before `limit` that does not part a number from its unit of time, or a
+// share from what it is of.
 size_t place_to_break(std::string_view text, size_t limit) {
   const size_t space = text.rfind(' ', limit);
-  if (space == std::string_view::npos || space == 0 || !is_digit(text[space - 1])) return space;
+  if (space == std::string_view::npos || space == 0) return space;
   const std::string_view rest = text.substr(space + 1);
   const std::string_view word = rest.substr(0, rest.find_first_of(" .,;:)"));
   const size_t earlier = text.rfind(' ', space - 1);
-  const bool is_unit = word == "ns" || word == "µs" || word == "ms" || word == "s";
-  return is_unit && earlier != std::string_view::npos && earlier > 0 ? earlier : space;
+  const bool is_unit =
+      is_digit(text[space - 1]) && (word == "ns" || word == "µs" || word == "ms" || word == "s");
+  const bool belongs_together = is_unit || text[space - 1] == '%';
+  return belongs_together && earlier != std::string_view::npos && earlier > 0 ? earlier : space;
 }
 
 }  // namespace

@@ -13,17 +13,6 @@
 namespace kinetrace {
 namespace {
 
-// An expression such as `1000 / duration_ns` is no time, although it ends like one.
-bool names_a_time(std::string_view column) {
-  return column.ends_with("_ns") && column.find_first_of(" ()*/+-,") == std::string_view::npos;
-}
-
-std::string time_text(double time) {
-  constexpr double kLongest = 9e18;
-  if (!(std::abs(time) < kLongest)) return fmt::format("{:.3g} s", time / 1e9);
-  return (time < 0 ? "-" : "") + readable_time(std::llround(std::abs(time)));
-}
-
 std::string real_text(double value) {
   const bool would_look_like_zero = value != 0 && std::abs(value) < 0.005;
   return would_look_like_zero ? fmt::format("{:.1g}", value) : fmt::format("{:.2f}", value);
@@ -31,8 +20,24 @@ std::string real_text(double value) {
 
 }  // namespace
 
+bool is_column_of_times(std::string_view column) {
+  for (const std::string_view function : {"sum(", "avg(", "min(", "max(", "median("})
+    if (to_lower(column).starts_with(function) && column.ends_with(')'))
+      column = column.substr(function.size(), column.size() - function.size() - 1);
+  return column.ends_with("_ns") && column.find_first_of(" ()*/+-,") == std::string_view::npos;
+}
+
+std::string time_cell(Nanos time) {
+  constexpr Nanos kThreeYears = 100'000'000 * kSecond;  // A date in nanoseconds is more.
+  if (time > kThreeYears || time < -kThreeYears) return std::to_string(time);
+  return (time < 0 ? "-" : "") + readable_time(std::abs(time));
+}
+
 TextColumn::TextColumn(const Cells& cells, std::string_view name)
-    : cells_(&cells), name_(printable(name)), header_{"", name_}, is_time_(names_a_time(name)) {
+    : cells_(&cells),
+      name_(printable(name)),
+      header_{"", name_},
+      is_time_(is_column_of_times(name)) {
   std::vector<std::string_view> texts;
   for (const std::string_view text : cells.dictionary().strings()) texts.push_back(text);
   if (cells.type() == ColumnType::text)
@@ -60,10 +65,11 @@ std::string TextColumn::cell(size_t row) const {
   if (cells_->is_null(row)) return "-";
   if (is_text()) return texts_[index_of(cells_->codes()[row])];
   if (cells_->type() == ColumnType::quantity)
-    return is_time_ ? time_text(static_cast<double>(cells_->integer(row)))
-                    : group_digits(cells_->integer(row));
+    return is_time_ ? time_cell(cells_->integer(row)) : group_digits(cells_->integer(row));
   if (cells_->type() == ColumnType::real)
-    return is_time_ ? time_text(cells_->real(row)) : real_text(cells_->real(row));
+    return is_time_ && std::abs(cells_->real(row)) < 1e18
+               ? time_cell(std::llround(cells_->real(row)))
+               : real_text(cells_->real(row));
   std::string exact;
   append_exact(exact, *cells_, row);
   return exact;

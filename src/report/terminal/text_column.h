@@ -5,9 +5,15 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time.h"
 #include "trace/table.h"
 
 namespace kinetrace {
+
+// `duration_ns` or `sum(duration_ns)`, but not `1000 / duration_ns`.
+bool is_column_of_times(std::string_view column);
+// A duration with its unit, and a point in time with all its digits.
+std::string time_cell(Nanos time);
 
 // One column of a table as people read it: short kernel names, times with a unit, "-" for null.
 class TextColumn {
@@ -16,6 +22,7 @@ class TextColumn {
 
   const std::string& name() const { return name_; }
   bool is_text() const { return is_textual(cells_->type()); }
+  bool is_duration() const { return is_time_ && cells_->type() != ColumnType::integer; }
   bool is_prose() const { return cells_->type() == ColumnType::prose; }
   bool is_all_null() const { return cells_->null_count() == std::ssize(*cells_); }
   bool is_constant() const;

@@ -37,8 +37,7 @@ class FittedColumns {
       for (TextColumn& column : shown) column.split_header();
     if (!fits(0))
       take_out_constants([](const TextColumn& one) { return one.width() <= kWidestConstant; });
-    for (; shown.size() > 1 && !fits(0); shown.pop_back())
-      hidden_.insert(hidden_.begin(), shown.back().name());
+    while (shown.size() > 1 && !fits(0)) hide_least_telling();
     size_t widest_text = width;
     while (widest_text > 0 && !fits(widest_text)) --widest_text;
     const std::vector<size_t> limits = text_limits(widest_text);
@@ -83,6 +82,20 @@ class FittedColumns {
     return total <= width_;
   }
 
+  // The rightmost, but a table's first time and its percent of peak are what it is read for.
+  void hide_least_telling() {
+    const TextColumn* first_time =
+        shown.data() + (std::ranges::find_if(shown, &TextColumn::is_duration) - shown.begin());
+    const auto stays = [&](const TextColumn& column) {
+      return &column == first_time || column.name() == "roofline_percent";
+    };
+    auto column = shown.end() - 1;
+    while (column != shown.begin() && stays(*column)) --column;
+    if (column == shown.begin()) column = shown.end() - 1;
+    hidden_.insert(hidden_.begin(), column->name());
+    shown.erase(column);
+  }
+
   template <class MayGo>
   void take_out_constants(MayGo may_go) {
     if (fits(kComfortableText)) return;
@@ -121,11 +134,11 @@ void add_only_row(const std::vector<TextColumn>& columns, size_t width, std::str
 
 }  // namespace
 
-void write_text(const Table& table, std::optional<size_t> width, TextSink& sink) {
+bool write_text(const Table& table, std::optional<size_t> width, TextSink& sink) {
   std::string& out = sink.text();
   if (table.row_count() == 0) {
     out += "No rows.\n";
-    return;
+    return false;
   }
   std::vector<TextColumn> columns;
   std::vector<TextColumn> prose;  // It goes below its row.
@@ -140,7 +153,8 @@ void write_text(const Table& table, std::optional<size_t> width, TextSink& sink)
   };
   if (width && table.row_count() == 1 && !fit_on_one_line(columns, room)) {
     add_only_row(columns, room, out);
-    return add_prose(0);
+    add_prose(0);
+    return std::ranges::any_of(columns, &TextColumn::has_changed_text);
   }
   std::vector<std::string> notes;
   if (width) {
@@ -165,6 +179,7 @@ void write_text(const Table& table, std::optional<size_t> width, TextSink& sink)
     sink.end_piece();
   }
   for (const std::string& note : notes) add_wrapped(out, "", note, room);
+  return !width && std::ranges::any_of(columns, &TextColumn::has_changed_text);
 }
 
 }  // namespace kinetrace

@@ -1,7 +1,6 @@
 #include "session/index/index_file.h"
 
 #include <fmt/core.h>
-#include <isa-l/crc.h>
 #include <zlib.h>
 
 #include <charconv>
@@ -11,6 +10,7 @@
 #include "base/threads.h"
 #include "import/file_kind.h"
 #include "platform/system.h"
+#include "record/recording_chunk.h"
 
 namespace kinetrace {
 namespace {
@@ -75,7 +75,7 @@ uint32_t checksum_in_parallel(const InputFile& file, ByteRange range) {
     for (uint64_t done = 0; done < size_of_task(task); done += piece.size()) {
       piece.resize(std::min<uint64_t>(kPieceBytes, size_of_task(task) - done));
       read_exactly(file, range.offset + task * kTaskBytes + done, std::span<char>(piece));
-      checksums[task] = index_checksum(piece, checksums[task]);
+      checksums[task] = recording::checksum_of(piece, checksums[task]);
     }
   });
   uLong whole = 0;
@@ -99,13 +99,9 @@ std::string index_head() {
 std::string index_directory(std::span<const IndexEntry> entries, uint64_t offset) {
   Tail tail{offset, static_cast<uint32_t>(entries.size())};
   const std::string_view tail_bytes = bytes_of<Tail>({&tail, 1});
-  tail.checksum = index_checksum(tail_bytes.substr(0, offsetof(Tail, checksum)),
-                                 index_checksum(bytes_of(entries)));
+  tail.checksum = recording::checksum_of(tail_bytes.substr(0, offsetof(Tail, checksum)),
+                                         recording::checksum_of(bytes_of(entries)));
   return std::string(bytes_of(entries)).append(tail_bytes);
-}
-
-uint32_t index_checksum(std::string_view bytes, uint32_t so_far) {
-  return crc32_gzip_refl(so_far, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
 }
 
 Error damaged_index_error(const std::string& file) {

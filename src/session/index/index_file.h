@@ -26,9 +26,6 @@ constexpr size_t kIndexAlignment = 8;
 
 std::string index_head();
 std::string index_directory(std::span<const IndexEntry> entries, uint64_t offset);
-// CRC-32, going on from that of the bytes before.
-uint32_t index_checksum(std::string_view bytes, uint32_t so_far = 0);
-
 Error damaged_index_error(const std::string& file);
 
 // The index of a job is read like a folder, with a path for each part: job.ktindex/0,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "record/recording_chunk.h"
 #include "session/health_messages.h"
 #include "session/index/stored_trace.h"
 #include "session/summary_bytes.h"
@@ -71,7 +72,7 @@ IndexEntry IndexPart::write(const AnalyzedFile& file, std::string summary,
                               '\0');
     for (const std::string_view piece : {bytes, std::string_view(padding)}) {
       write_bytes(piece);
-      checksum = index_checksum(piece, checksum);
+      checksum = recording::checksum_of(piece, checksum);
       size += piece.size();
     }
     return offset;

@@ -104,7 +104,7 @@ function changeSentence({ measure, base_ns, new_ns, change_ns, change_percent, s
 function stepChange() {
   const overall = overallChange();
   const { base_steps, new_steps, measure } = overall;
-  const { comparedSteps, differenceInLoad } = report.figures;
+  const { comparedSteps, differenceInLoad, differenceInGpus } = report.figures;
   const causes = causeChanges();
   const footing = [
     base_steps === null
@@ -116,6 +116,7 @@ function stepChange() {
   ];
   return [
     el("p", {}, el("strong", { class: toneOf(overall) }, changeSentence(overall))),
+    differenceInGpus && el("p", { class: "note is-warning" }, `Careful: ${differenceInGpus}`),
     differenceInLoad &&
       el("p", { class: "note is-warning" }, `Careful, the loads differ: ${differenceInLoad}.`),
     changeBars([{ ...overall, name: MEASURE_LABELS[measure], isTotal: true }, ...causes]),
@@ -161,7 +162,12 @@ function gpuChanges() {
   const total = tableNamed("diff_summary").rows.find((row) => row.measure === "device_time");
   return total.base_ns === null
     ? absent()
-    : changesIn("diff", "GPU time, by the op that launched each kernel.");
+    : changesIn(
+        "diff",
+        report.figures.matchesByKernel
+          ? "GPU time, by kernel."
+          : "GPU time, by the op that launched each kernel.",
+      );
 }
 
 export const DIFF_SECTIONS = [

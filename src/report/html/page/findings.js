@@ -1,7 +1,7 @@
 // What to fix, and a hang.
 
 import { tile } from "./charts.js";
-import { isJob, tableNamed, timeText } from "./data.js";
+import { isJob, sum, tableNamed, timeText } from "./data.js";
 import { absent, button, el, prose, remark, smallPrint } from "./dom.js";
 import { tableView } from "./table.js";
 import { hasTimeline, timelineViewer } from "./timeline.js";
@@ -9,11 +9,11 @@ import { hasTimeline, timelineViewer } from "./timeline.js";
 function savingTile(row) {
   if (row.saving_ns === null) return tile(row.code === "hang" ? "Hang" : "Careful", "", "warning");
   if (row.saving_when_next_ns !== null)
-    return tile(timeText(row.saving_when_next_ns), "to gain next, once those above are fixed");
+    return tile(timeText(row.saving_when_next_ns), "saving once those above are fixed");
   const range = `${timeText(row.saving_low_ns)} to\u00a0${timeText(row.saving_high_ns)}`;
   return tile(
     timeText(row.saving_ns),
-    [`to gain, ${Math.round(row.saving_percent)}%`, el("br", {}), range],
+    [`saving, ${Math.round(row.saving_percent)}%`, el("br", {}), range],
     "good",
   );
 }
@@ -43,14 +43,13 @@ function findingCard(row) {
 }
 
 function footnote(verdict, rows) {
-  const count = rows.filter(
-    (row) => row.saving_ns !== null && row.saving_when_next_ns === null,
-  ).length;
-  const together =
-    verdict.first_three_saving_ns === null
-      ? ""
-      : ` They overlap: the first ${count > 2 ? "three" : "two"} together gain ${timeText(verdict.first_three_saving_ns)}, ${Math.round(verdict.first_three_saving_percent)}%.`;
-  return `Each gain is a forecast for one step, with that problem alone fixed.${together}`;
+  const numbered = rows.filter((row) => row.saving_ns !== null && row.saving_when_next_ns === null);
+  const alone = "Each saving is a forecast for one step, with that problem alone fixed.";
+  const { first_three_saving_ns: time, first_three_saving_percent: percent } = verdict;
+  if (time === null) return alone;
+  const isMore = percent > sum(numbered.slice(0, 3), "saving_percent") + 1;
+  const why = isMore ? ", as one fix lets another take effect" : "";
+  return `${alone} The first ${numbered.length > 2 ? "three" : "two"} together save ${timeText(time)}, ${Math.round(percent)}%${why}.`;
 }
 
 export const hangFinding = () =>

@@ -13,7 +13,7 @@ import {
   timeText,
 } from "./data.js";
 import { absent, remark, subheading, svg } from "./dom.js";
-import { gpuTotals, withEarlyWork } from "./in_steps.js";
+import { gpuTotals, withWorkOutsideSteps } from "./in_steps.js";
 import { stripView } from "./strip.js";
 import { foldedTableNamed, titledTable } from "./table_parts.js";
 import { jumpToStep } from "./timeline.js";
@@ -128,7 +128,7 @@ export function busyAndIdle(rank) {
         "This trace has no steps. Record with a `schedule` and call `profiler.step()`, or pass `--step-annotation`.",
       ),
     whatIf(rank),
-    foldedTableNamed(`Why the GPU was idle${withEarlyWork(rank)}`, "idle", rank, {
+    foldedTableNamed(`Why the GPU was idle${withWorkOutsideSteps(rank)}`, "idle", rank, {
       show: "device cause culprit time_ns percent count max_ns",
     }),
     foldedTableNamed("What is on the critical path", "critical_path"),

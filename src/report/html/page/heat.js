@@ -50,7 +50,7 @@ export function heatMap(heat) {
     const pen = penFor(canvas, width, top + rows * cellHeight + 6);
     const highest = most(heat[measure]);
     const isMerged = [...heat.ranks, ...heat.steps].some(([first, last]) => first !== last);
-    scale.textContent = `The strongest colour is ${timeText(highest)}.${isMerged ? " A cell shows the largest of those it stands for." : ""}`;
+    scale.textContent = `The darkest colour stands for ${timeText(highest)}.${isMerged ? " A cell shows the largest of those it stands for." : ""}`;
     pen.fillStyle = colourOf("dim");
     for (let row = 0; row < rows; row += Math.ceil(14 / cellHeight))
       pen.fillText(`rank ${runText(heat.ranks[row])}`, 0, top + (row + 0.5) * cellHeight);

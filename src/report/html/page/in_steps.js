@@ -1,19 +1,19 @@
-// GPU time in the steps. Kernels from before the first step are in the tables' totals, but the page
+// GPU time in the steps. Kernels from outside the steps are in the tables' totals, but the page
 // keeps them out of its shares.
 
 import { hasWindows, sum, tableNamed } from "./data.js";
 
-export const timeBeforeSteps = (row) => row.device_time_ns - row.in_steps_ns;
+export const timeOutsideSteps = (row) => row.device_time_ns - row.in_steps_ns;
 
 export function gpuTotals(rank) {
   const { rows } = tableNamed("ops_summary_by_category", rank);
   const inSteps = sum(rows, "in_steps_ns");
-  return { inSteps, beforeSteps: sum(rows, "device_time_ns") - inSteps };
+  return { inSteps, outsideSteps: sum(rows, "device_time_ns") - inSteps };
 }
 
 /** For the title of a table whose shares are of the whole trace. */
-export const withEarlyWork = (rank) =>
-  gpuTotals(rank).beforeSteps > 0 ? " (whole trace, not only the steps)" : "";
+export const withWorkOutsideSteps = (rank) =>
+  gpuTotals(rank).outsideSteps > 0 ? " (whole trace, not only the steps)" : "";
 
 /** Each window of a rank has rows of its own, which this adds up. */
 export function summedOverWindows(table, keyOf) {
@@ -29,7 +29,7 @@ export function summedOverWindows(table, keyOf) {
   return { ...table, rows: [...Map.groupBy(table.rows, keyOf).values()].map(merge) };
 }
 
-export const ranInSteps = (row) => row.in_steps_ns > 0 || timeBeforeSteps(row) === 0;
+export const ranInSteps = (row) => row.in_steps_ns > 0 || timeOutsideSteps(row) === 0;
 
 /** The rows that ran in the steps, with the longest first. */
 export const rowsInSteps = (table) => ({

@@ -2,7 +2,7 @@
 
 import { hasKernels, narrowed, tableNamed } from "./data.js";
 import { absent, smallPrint } from "./dom.js";
-import { ranInSteps, timeBeforeSteps } from "./in_steps.js";
+import { ranInSteps, timeOutsideSteps } from "./in_steps.js";
 import { titledTable } from "./table_parts.js";
 
 export function modules(rank) {
@@ -18,7 +18,15 @@ export function modules(rank) {
         "cpu_time_ns cpu_percent",
         `cpu_time_ns cpu_percent${hasBackward ? " cpu_backward_ns" : ""}`,
       ];
-  const shown = (table, name) => narrowed(table, (row) => row[name] !== null || ranInSteps(row));
+  // Work from outside the steps has no module as a rule, and only `in_steps_ns` leaves it out.
+  const inStepsOnly = (row, name) =>
+    row[name] === null && timeOutsideSteps(row) > 0
+      ? { ...row, forward_ns: null, backward_ns: null, self_ns: row.in_steps_ns }
+      : row;
+  const shown = (table, name) => {
+    const kept = narrowed(table, (row) => row[name] !== null || ranInSteps(row));
+    return { ...kept, rows: kept.rows.map((row) => inStepsOnly(row, name)) };
+  };
   return [
     titledTable("By class, each with its submodules", shown(classes, "class"), {
       show: `class ${ofClasses} instances calls`,
@@ -29,7 +37,7 @@ export function modules(rank) {
       isTree: true,
       source: tree,
     }),
-    shown(tree, "module").rows.some((row) => timeBeforeSteps(row) > 0) &&
-      smallPrint("Forward, backward and self time include the work from before the first step."),
+    tree.rows.some((row) => row.module !== null && timeOutsideSteps(row) > 0) &&
+      smallPrint("Forward, backward and self time include the work from outside the steps."),
   ];
 }

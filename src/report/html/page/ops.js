@@ -16,8 +16,8 @@ import {
   gpuTotals,
   rowsInSteps,
   summedOverWindows,
-  timeBeforeSteps,
-  withEarlyWork,
+  timeOutsideSteps,
+  withWorkOutsideSteps,
 } from "./in_steps.js";
 import { tableView } from "./table.js";
 import { foldedTable, foldedTableNamed, titledTable } from "./table_parts.js";
@@ -28,7 +28,7 @@ export const NO_KERNELS =
 
 const withoutSteps = (table) => narrowed(table, (row) => !isStepAnnotation(row.name));
 
-export const cpuOpsTable = (rank) => withoutSteps(tableNamed("host_ops", rank));
+const cpuOpsTable = (rank) => withoutSteps(tableNamed("host_ops", rank));
 
 /** For the filter: gives all the dtypes that an op was called with. */
 function dtypesByOp(shapes) {
@@ -126,19 +126,19 @@ function jumpToOp(op) {
   jumpToName({ rank: op.rank, name: kernel || op.name });
 }
 
-function beforeStepsTable(table) {
+function outsideStepsTable(table) {
   const column = {
-    name: "before_steps_ns",
-    definition: "Its GPU time from before the first step.",
+    name: "outside_steps_ns",
+    definition: "Its GPU time from outside the steps.",
     isAmount: true,
   };
   const rows = table.rows
-    .filter((row) => timeBeforeSteps(row) > 0)
-    .map((row) => ({ ...row, before_steps_ns: timeBeforeSteps(row) }));
+    .filter((row) => timeOutsideSteps(row) > 0)
+    .map((row) => ({ ...row, outside_steps_ns: timeOutsideSteps(row) }));
   return {
     ...table,
-    name: "ops_before_steps",
-    description: "GPU time from before the first step, by op or kernel.",
+    name: "ops_outside_steps",
+    description: "GPU time from outside the steps, by op or kernel.",
     remedy: "For all of it, see `device_time_ns` less `in_steps_ns` in the table `ops_summary`.",
     columns: [...table.columns, column],
     rows,
@@ -149,12 +149,12 @@ export function ops(rank) {
   const source = tableNamed("ops_summary", rank);
   if (source.rows.length === 0) return cpuOps(rank);
   const byOp = summedOverWindows(source, opKey);
-  const { inSteps, beforeSteps } = gpuTotals(rank);
-  const which = `${beforeSteps > 0 ? " in the steps" : ""}${report.noCollectives ? ", without collectives" : ""}`;
+  const { inSteps, outsideSteps } = gpuTotals(rank);
+  const which = `${outsideSteps > 0 ? " in the steps" : ""}${report.noCollectives ? ", without collectives" : ""}`;
   const categories = tableNamed("ops_summary_by_category", rank);
   return [
     remark(
-      `${timeText(inSteps)} of GPU time${which}, by the op that launched each kernel. Open a row for its shapes and kernels, or filter by name, category or dtype.`,
+      `${timeText(inSteps)} of GPU time${which}, by the op that launched each kernel. Open a row for its shapes and kernels, or filter by name, category or dtype. A row that matches keeps the time of all its dtypes.`,
     ),
     tableView(rowsInSteps(withCollectivesByKind(byOp)), {
       show: "name in_steps_ns percent_of_steps count category",
@@ -163,15 +163,19 @@ export function ops(rank) {
       keywordsOf: dtypesByOp(tableNamed("ops_unique_args", rank)),
       source,
     }),
-    foldedTable(`Before the first step: ${timeText(beforeSteps)}`, beforeStepsTable(byOp), {
-      show: "name before_steps_ns category",
-      sortBy: "before_steps_ns",
-    }),
+    foldedTable(
+      `${report.figures.shares.afterSteps > 0 ? "Outside the steps" : "Before the first step"}: ${timeText(outsideSteps)}`,
+      outsideStepsTable(byOp),
+      {
+        show: "name outside_steps_ns category",
+        sortBy: "outside_steps_ns",
+      },
+    ),
     foldedTable("By category", rowsInSteps(summedOverWindows(categories, (row) => row.category)), {
       show: "category in_steps_ns percent_of_steps count work_count",
       source: categories,
     }),
-    foldedTableNamed(`By kernel${withEarlyWork(rank)}`, "kernel_summary", rank, {
+    foldedTableNamed(`By kernel${withWorkOutsideSteps(rank)}`, "kernel_summary", rank, {
       show: "name device_time_ns percent count mean_ns min_ns max_ns family dtype",
       jump: jumpToName,
     }),

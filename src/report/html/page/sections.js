@@ -4,7 +4,7 @@ import { absent, remark } from "./dom.js";
 import { findings, hang } from "./findings.js";
 import { busyAndIdle, overview } from "./gpu_time.js";
 import { health } from "./health.js";
-import { withEarlyWork } from "./in_steps.js";
+import { withWorkOutsideSteps } from "./in_steps.js";
 import { matrixOps } from "./matrix_ops.js";
 import { memory } from "./memory.js";
 import { modules } from "./modules.js";
@@ -26,7 +26,11 @@ const MORE_TABLES = {
 
 function moreTables(rank) {
   const tables = Object.entries(MORE_TABLES).map(([name, label]) =>
-    foldedTableNamed(label + (name === "short_kernels" ? withEarlyWork(rank) : ""), name, rank),
+    foldedTableNamed(
+      label + (name === "short_kernels" ? withWorkOutsideSteps(rank) : ""),
+      name,
+      rank,
+    ),
   );
   if (!tables.some(Boolean)) return absent();
   return [

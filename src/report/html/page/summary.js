@@ -1,11 +1,9 @@
 // The first section: what bounds the step, its breakdown, and GPU time by category.
 
 import { barChart, stackedBar } from "./charts.js";
-import { hasKernels, isJob, nameText, report, sum, tableNamed, timeText } from "./data.js";
+import { isJob, report, sum, tableNamed, timeText } from "./data.js";
 import { absent, button, el, smallPrint, subheading } from "./dom.js";
 import { checksNotRun, hangFinding } from "./findings.js";
-import { gpuTotals, summedOverWindows } from "./in_steps.js";
-import { cpuOpsTable } from "./ops.js";
 import { showFiltered } from "./table.js";
 
 const COLOUR_OF_CAUSE = {
@@ -44,74 +42,60 @@ function stepBreakdown() {
   return stackedBar(report.figures.steps > 0 ? "A typical step" : "The whole trace", parts);
 }
 
-const onRank = (rank) => (isJob() ? ` on rank ${rank}` : "");
-
-function stepsText(rank) {
+function scopeText(rank) {
   const { rows, total } = tableNamed("steps", rank);
-  if (rows.length === 0 || rows[0].step === null) return "";
-  return total === 1 ? " in the step" : ` in ${total.toLocaleString("en")} steps`;
+  const steps = total === 1 ? " in the step" : ` in ${total.toLocaleString("en")} steps`;
+  return [
+    rows.length > 0 && rows[0].step !== null && report.figures.shares.isOfGpu ? steps : "",
+    isJob() ? ", summed over the ranks" : "",
+    report.noCollectives ? ", without collectives" : "",
+  ].join("");
 }
 
 function categoryChart(rank) {
-  const { inSteps, beforeSteps } = gpuTotals(rank);
-  const table = tableNamed("ops_summary_by_category", rank);
-  const parts = summedOverWindows(table, (row) => row.category).rows.map(
-    ({ category, in_steps_ns }) => ({
-      label: button(category, () => showFiltered("ops_summary", `category:${category}`), {
-        class: "plain link",
-        title: "Show its ops",
-      }),
-      time: in_steps_ns,
-    }),
-  );
-  const without = report.noCollectives ? ", without collectives" : "";
-  return [
-    inSteps > 0 && [
-      subheading(
-        `GPU time by category${onRank(rank)}`,
-        `${timeText(inSteps)}${stepsText(rank)}${without}`,
-      ),
-      barChart(parts, inSteps),
-    ],
-    beforeSteps > 0 &&
-      smallPrint(
-        `Another ${timeText(beforeSteps)} of GPU time is from before the first step, and is not in these shares.`,
-      ),
-  ];
-}
-
-function cpuOpsChart(rank) {
-  const total = report.figures.cpuSelfTime[rank];
-  const byName = Map.groupBy(cpuOpsTable(rank).rows, (row) => row.name);
-  const parts = [...byName.values()].map((windows) => ({
-    label: nameText(windows[0]),
-    time: sum(windows, "self_ns"),
+  const { isOfGpu, categories, beforeSteps, afterSteps } = report.figures.shares;
+  const total = sum(categories, "time");
+  const linkTo = (name) =>
+    button(name, () => showFiltered("ops_summary", `category:${name}`), {
+      class: "plain link",
+      title: "Show its ops",
+    });
+  const parts = categories.map(({ name, time }) => ({
+    label: isOfGpu ? linkTo(name) : name,
+    time,
   }));
-  return (
+  const apart = (time, when) =>
+    time > 0 &&
+    smallPrint(
+      `Another ${timeText(time)} of GPU time is from ${when}, and is not in these shares.`,
+    );
+  return [
     total > 0 && [
-      subheading(`CPU self time by op${onRank(rank)}`, `${timeText(total)}${stepsText(rank)}`),
+      subheading(
+        `${isOfGpu ? "GPU" : "CPU"} time by category`,
+        `${timeText(total)}${scopeText(rank)}`,
+      ),
       barChart(parts, total),
-    ]
-  );
+    ],
+    apart(beforeSteps, "before the first step"),
+    apart(afterSteps, "between and after the steps"),
+  ];
 }
 
 function bottleneck(verdict) {
   const isHealthy = tableNamed("findings").rows.length === 0;
   return [
     el("p", {}, el("strong", {}, verdict.sentence)),
-    isHealthy && el("p", {}, "No fix that kinetrace knows of would save 3% of the time."),
+    isHealthy && el("p", {}, "No check found a fix that would save 3% of the time."),
     isHealthy && checksNotRun(verdict),
     stepBreakdown(),
-    verdict.judged_steps !== null && smallPrint(`This is about the ${verdict.judged_steps}.`),
+    verdict.judged_steps !== null && smallPrint(`This is the time of the ${verdict.judged_steps}.`),
     verdict.outliers !== null && el("p", { class: "dim small" }, `Left out: ${verdict.outliers}`),
   ];
 }
 
 export function summary(rank) {
   const [verdict] = tableNamed("verdict").rows;
-  const parts = [
-    verdict && !hangFinding() && bottleneck(verdict),
-    hasKernels(rank) ? categoryChart(rank) : cpuOpsChart(rank),
-  ];
+  const parts = [verdict && !hangFinding() && bottleneck(verdict), categoryChart(rank)];
   return parts.flat(Infinity).some(Boolean) ? parts : absent("The trace holds no op or kernel.");
 }

@@ -14,7 +14,7 @@ const HEADINGS = {
   percent_of_steps: "share",
   in_steps_ns: "GPU time",
   roofline_percent: "of roofline",
-  roofline_saving_ns: "gain at roofline",
+  roofline_saving_ns: "saving at roofline",
   cpu_percent: "share",
   m: "M",
   n: "N",
