@@ -99,7 +99,7 @@ void add_stacked_bar(const Device& device, Nanos longest, size_t width,
 
 // The first few, but stragglers before any other.
 std::vector<Device> devices_to_show(std::vector<Device> devices) {
-  std::ranges::stable_partition(devices, &Device::is_straggler);
+  std::ranges::stable_sort(devices, std::greater<>(), &Device::is_straggler);
   devices.resize(std::min(devices.size(), kMostRankBars));
   std::ranges::stable_sort(devices, {}, &Device::rank);
   return devices;

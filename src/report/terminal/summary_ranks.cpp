@@ -56,7 +56,8 @@ void add_waits_of_ranks(const Job& job, Screen& screen) {
   if (job.shared<JobShares>().is_of_gpu || job.shared<PipelineStages>().members.size() > 1) return;
   std::vector<size_t> shown(job.ranks.size());
   std::iota(shown.begin(), shown.end(), 0);
-  std::ranges::stable_partition(shown, [&](size_t at) { return job.waits[at].is_straggler; });
+  std::ranges::stable_sort(shown, std::greater<>(),
+                           [&](size_t at) { return job.waits[at].is_straggler; });
   shown.resize(std::min(shown.size(), kMostRankBars));
   std::ranges::sort(shown);
   Nanos longest = 0;
