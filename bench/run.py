@@ -340,18 +340,12 @@ def bench_tracelens() -> list[bool]:
             [sys.executable, SHARED / "tools/shapes.py", "shapes", "100000", unfinished]
         )
         unfinished.rename(trace)
-    sheets: Command = [
-        PROGRAM,
-        "tracelens",
-        "--profile_json_path",
-        trace,
-        "--output_csvs_dir",
-        WORK / "sheets",
-    ]
+    sheets: Command = [PROGRAM, "tracelens", "--profile_json_path", trace, "--output_csvs_dir"]
+    more_sheets = "--enable_kernel_summary", "--short_kernel_study"
     commands: dict[str, Command] = {
         "report": ["sh", "-c", '"$0" report "$1" >/dev/null', PROGRAM, trace],
-        "tracelens": sheets,
-        "tracelens, all sheets": [*sheets, "--enable_kernel_summary", "--short_kernel_study"],
+        "tracelens": [*sheets, WORK / "sheets/usual"],
+        "tracelens, all sheets": [*sheets, WORK / "sheets/all", *more_sheets],
     }
     results = measure(commands, rounds=3)
     shutil.rmtree(WORK / "sheets")
