@@ -61,6 +61,14 @@ def test_a_change_of_gpu_is_told(pair):
         assert "The base ran on NVIDIA H100 80GB HBM3, and the new run on NVIDIA A10." in shown
 
 
+def test_gpu_runs_are_not_compared_by_cpu_time_when_all_kernels_are_left_out(tmp_path):
+    program = Program()
+    program.op("record_param_comms", 100, "ncclDevKernel_AllReduce")
+    path = program.write(tmp_path / "t.json")
+    assert list(kinetrace.diff(path, path, no_collectives=True)) == []
+    assert run("diff", path, path, "--no-collectives").returncode == 0
+
+
 def test_one_step_has_no_spread(pair):
     assert {row["significant"] for row in kinetrace.diff(*pair, steps="1:2")} == {None}
 

@@ -119,6 +119,8 @@ def test_a_gemm_has_its_sizes_its_percent_of_peak_and_its_kernel_in_80_columns()
 def test_one_wide_row_has_a_line_for_each_column():
     lines = text("table", "gemms", REAL, "--limit", 1, width=80).splitlines()
     assert [line.split()[0] for line in lines[:5]] == ["rank", "m", "n", "k", "batch"]
+    empty = text("sql", f"select '' as blank, '{'x' * 90}' as long", EXAMPLE, width=80)
+    assert empty.startswith('blank  ""\n')
 
 
 @pytest.mark.parametrize("width", [None, 80])

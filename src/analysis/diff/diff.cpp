@@ -276,7 +276,8 @@ Comparison::Comparison(const Job& base, const Job& changed)
   Side before(base, steps, on_gpu);
   Side after(changed, steps, on_gpu);
   ops = changes_by_name(before, after);
-  has_kernels = !ops.empty();
+  for (const Job* side : {&base, &changed})
+    for (const TraceResults& trace : side->traces) has_kernels |= !trace.devices.empty();
   time = change_between(before, before.times, after, after.times);
   // From the rounded rows, so that they add up to it.
   device_time.is_significant = is_significant(before, before.all_names, after, after.all_names);

@@ -143,7 +143,7 @@ void add_tables(const Comparison& comparison, size_t rows, Screen& screen) {
   add_causes(comparison, rows, screen);
   const std::vector<NamedChange>& changes = comparison.ops;
   const bool has_kernel = comparison.has_kernels;
-  if (has_kernel && changes[0].difference() == 0) {
+  if (!changes.empty() && changes[0].difference() == 0) {
     screen.add_line();
     screen.add_line({{"No op's GPU time has changed."}});
   }

@@ -129,7 +129,7 @@ void add_only_row(const std::vector<TextColumn>& columns, size_t width, std::str
     name_width = std::min(width / 2, std::max(name_width, display_width(column.name())));
   for (const TextColumn& column : columns)
     add_wrapped(out, pad_right(clip(column.name(), name_width), name_width).append(kGap),
-                column.cell(0), width);
+                column.cell(0).empty() ? "\"\"" : column.cell(0), width);
 }
 
 }  // namespace
