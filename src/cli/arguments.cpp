@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/command_support.h"
 #include "cli/completion.h"
 #include "platform/system.h"
 #include "report/terminal/terminal_text.h"
@@ -291,19 +292,16 @@ std::vector<std::string> flags_of(const CLI::App& command) {
 // CLI11 begins each description in one column, and never wraps it.
 std::string wrapped_help(const std::string& help) {
   constexpr size_t kDescriptionColumn = 30;
-  const size_t width =
-      std::max<size_t>(terminal_of(Stream::out).width.value_or(80), 2 * kDescriptionColumn);
+  const size_t width = std::max<size_t>(terminal_of(Stream::out).width.value_or(kDefaultWidth),
+                                        2 * kDescriptionColumn);
   std::string out;
   for (const std::string& line : std::vector<std::string>(absl::StrSplit(help, '\n'))) {
     if (display_width(line) <= width) {
       out += line + '\n';
       continue;
     }
-    std::string lead = line.substr(0, line.starts_with(' ') ? kDescriptionColumn : 0);
-    for (const std::string& piece : wrap(line.substr(lead.size()), width - lead.size())) {
-      out.append(lead).append(piece).append(1, '\n');
-      lead.assign(lead.size(), ' ');
-    }
+    const size_t lead = line.starts_with(' ') ? kDescriptionColumn : 0;
+    add_wrapped(out, line.substr(0, lead), line.substr(lead), width);
   }
   out.pop_back();
   return out;

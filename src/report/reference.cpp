@@ -49,9 +49,8 @@ std::string list_of_names(std::span<const TableSchema* const> schemas, size_t wi
       out += pad_right(schemas[at]->name, column_width);
     out.erase(out.find_last_not_of(' ') + 1).append(1, '\n');
   }
-  for (const std::string& line :
-       wrap("Their columns follow. `kinetrace tables NAME` shows those of one table.", width))
-    out += line + '\n';
+  add_wrapped(out, "", "Their columns follow. `kinetrace tables NAME` shows those of one table.",
+              width);
   return out;
 }
 
@@ -62,21 +61,16 @@ std::string reference_text(std::span<const TableSchema* const> schemas, size_t w
   std::string out = schemas.size() > 1 ? list_of_names(schemas, width) : "";
   for (const TableSchema* schema : schemas) {
     out += fmt::format("{}{}\n", out.empty() ? "" : "\n", schema->name);
-    for (const std::string& line : wrap(without_backticks(description_of(*schema)),
-                                        std::max(width, kNarrowestDefinition) - 2))
-      out += fmt::format("  {}\n", line);
+    add_wrapped(out, "  ", without_backticks(description_of(*schema)),
+                std::max(width, kNarrowestDefinition));
     size_t name_width = 0;
     for (const ColumnSpec& column : schema->columns)
       name_width = std::max(name_width, column.name.size());
     for (const ColumnSpec& column : schema->columns) {
-      std::string lead =
+      const std::string lead =
           fmt::format("    {:{}}  {:7}  ", column.name, name_width, type_name(column.type));
-      const size_t room = std::max(width, lead.size() + kNarrowestDefinition) - lead.size();
-      for (const std::string& line :
-           wrap(without_backticks(std::string(column.definition)), room)) {
-        out += lead + line + '\n';
-        lead.assign(lead.size(), ' ');
-      }
+      add_wrapped(out, lead, without_backticks(std::string(column.definition)),
+                  std::max(width, lead.size() + kNarrowestDefinition));
     }
   }
   return out;

@@ -113,4 +113,12 @@ std::vector<std::string> wrap(std::string_view text, size_t width, size_t later_
   return lines;
 }
 
+void add_wrapped(std::string& out, std::string lead, std::string_view text, size_t width) {
+  const size_t indent = display_width(lead);
+  for (const std::string& line : wrap(text, width - std::min(width, indent))) {
+    out.append(lead).append(line).append(1, '\n');
+    lead.assign(indent, ' ');
+  }
+}
+
 }  // namespace kinetrace

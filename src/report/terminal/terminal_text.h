@@ -23,4 +23,8 @@ std::string pad_right(std::string_view text, size_t width);
 // leave room for `later_indent`.
 std::vector<std::string> wrap(std::string_view text, size_t width, size_t later_indent = 0);
 
+// Appends the lines of `text`, the first after `lead` and the others indented as far. `width`
+// includes the lead.
+void add_wrapped(std::string& out, std::string lead, std::string_view text, size_t width);
+
 }  // namespace kinetrace

@@ -18,14 +18,6 @@ constexpr size_t kComfortableText = 48;
 constexpr size_t kNarrowestText = 18;
 constexpr size_t kWidestConstant = 26;
 
-void add_wrapped(std::string& out, std::string lead, std::string_view text, size_t width) {
-  const size_t indent = display_width(lead);
-  for (const std::string& line : wrap(text, width - std::min(width, indent))) {
-    out.append(lead).append(line).append(1, '\n');
-    lead.assign(indent, ' ');
-  }
-}
-
 // The columns that a line has room for, and what became of the others.
 class FittedColumns {
  public:
@@ -50,11 +42,12 @@ class FittedColumns {
       all.push_back(fmt::format("In every row: {}.", fmt::join(constants_, ", ")));
     if (!empty_.empty())
       all.push_back(fmt::format("Unknown in every row: {}.", fmt::join(empty_, ", ")));
-    if (!hidden_.empty()) all.push_back(fmt::format("No room for: {}.", fmt::join(hidden_, ", ")));
-    if (!hidden_.empty())
+    if (!hidden_.empty()) {
+      all.push_back(fmt::format("No room for: {}.", fmt::join(hidden_, ", ")));
       all.emplace_back("Choose columns with --columns or in a query; --format csv has them all.");
-    else if (std::ranges::any_of(shown, &TextColumn::has_changed_text))
+    } else if (std::ranges::any_of(shown, &TextColumn::has_changed_text)) {
       all.emplace_back("Some text is shortened; --format csv has it whole, with exact times.");
+    }
     return all;
   }
 
