@@ -97,12 +97,10 @@ std::string shares_section(const std::string& heading, std::string_view first_co
         row({label, group_digits(one.calls), readable_time(one.time), share_cell(one.time, total)});
   };
   const size_t shown = std::min(rows.size(), kMostTableRows);
-  std::vector<std::string_view> names;
-  for (const JobShares::Row& one : rows.first(shown)) names.push_back(one.name);
-  const std::vector<std::string> labels = clip_apart(readable_names(names), kWidestName);
+  const std::vector<std::string> labels = clip_apart(names_of(rows.first(shown)), kWidestName);
   for (size_t at = 0; at < shown; ++at)
     add_row(code(labels[at]) + (rows[at].is_without_op ? " (no op)" : ""), rows[at]);
-  const std::string more = group_digits(std::ssize(rows) - std::ssize(names)) + " more";
+  const std::string more = group_digits(std::ssize(rows) - std::ssize(labels)) + " more";
   if (shown < rows.size() && has_sum) add_row(more, sum_of(rows.subspan(shown)));
   if (shown < rows.size() && !has_sum) out += row({more, "", "", ""});
   return out + "\n";
@@ -110,18 +108,13 @@ std::string shares_section(const std::string& heading, std::string_view first_co
 
 std::string time_sections(const Job& job) {
   const auto& shares = job.shared<JobShares>();
-  const std::string time = shares.is_of_gpu ? "GPU time" : "CPU time";
-  const std::string scope = job.ranks.size() > 1 ? ", summed over the ranks" : "";
-  return shares_section(time + " by category" + scope, "Category", shares.categories,
-                        shares.total) +
+  const ShareHeadings headings = share_headings(job);
+  return shares_section(headings.categories, "Category", shares.categories, shares.total) +
          paragraphs_of([&](Screen& screen) { add_work_outside_steps(job, screen); }) +
          devices_section(job) +
-         shares_section(time + " by annotation" + scope, "Annotation", shares.annotations,
-                        shares.total,
+         shares_section(headings.annotations, "Annotation", shares.annotations, shares.total,
                         /*has_sum=*/false) +
-         shares_section(
-             (shares.is_of_gpu ? "Top ops by GPU time" : "Top ops by CPU self time") + scope, "Op",
-             shares.ops, shares.total);
+         shares_section(headings.ops, "Op", shares.ops, shares.total);
 }
 
 }  // namespace

@@ -43,13 +43,11 @@ class SummarySheet {
         Kind::lead);
     add_what_to_fix(job);
     const auto& shares = job.shared<JobShares>();
-    const std::string time = shares.is_of_gpu ? "GPU time" : "CPU time";
-    const std::string scope = job.ranks.size() > 1 ? ", summed over the ranks" : "";
-    add_shares(time + " by category" + scope, shares.categories, shares.total, SIZE_MAX);
+    const ShareHeadings headings = share_headings(job);
+    add_shares(headings.categories, shares.categories, shares.total, SIZE_MAX);
     add_sentences([&](Screen& screen) { add_work_outside_steps(job, screen); });
-    add_shares(time + " by annotation" + scope, shares.annotations, shares.total, kMostListedRows);
-    add_shares((shares.is_of_gpu ? "Top ops by GPU time" : "Top ops by CPU self time") + scope,
-               shares.ops, shares.total, kMostListedRows);
+    add_shares(headings.annotations, shares.annotations, shares.total, kMostListedRows);
+    add_shares(headings.ops, shares.ops, shares.total, kMostListedRows);
     add_problems("Warnings and notes", health_of_all_ranks(job));
   }
 
@@ -145,10 +143,7 @@ class SummarySheet {
                   size_t most_rows) {
     if (rows.empty()) return;
     add_header({heading, "Time, ms", "Share", "Calls"});
-    std::vector<std::string_view> names;
-    for (const JobShares::Row& row : rows.first(std::min(rows.size(), most_rows)))
-      names.push_back(row.name);
-    const std::vector<std::string> labels = readable_names(names);
+    const std::vector<std::string> labels = names_of(rows.first(std::min(rows.size(), most_rows)));
     for (size_t at = 0; at < labels.size(); ++at)
       lines.push_back({Kind::figures,
                        {labels[at] + (rows[at].is_without_op ? " (no op)" : ""),

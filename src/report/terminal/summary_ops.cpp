@@ -54,12 +54,6 @@ void add_lines(const std::vector<Line>& lines, Screen& screen) {
   }
 }
 
-std::vector<std::string> names_of(std::span<const Row> rows) {
-  std::vector<std::string_view> names;
-  for (const Row& row : rows) names.push_back(row.name);
-  return readable_names(names);
-}
-
 template <class DetailOf>
 std::vector<Line> lines_of(Line header, std::span<const Row> rows, Nanos total,
                            DetailOf detail_of) {

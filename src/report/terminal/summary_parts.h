@@ -5,6 +5,7 @@
 
 #include "analysis/distributed/job.h"
 #include "analysis/findings/job_findings.h"
+#include "analysis/ops/job_shares.h"
 #include "report/terminal/screen.h"
 
 // The parts of the terminal summary, from the top.
@@ -69,6 +70,15 @@ std::vector<HealthEntry> health_of_all_ranks(const Job& job);
 // "12.3%"; "-" where the whole is nothing.
 std::string share_text(Nanos part, Nanos whole);
 double fraction_of(Nanos part, Nanos whole);
+
+// The headings over the three lists of JobShares, in a report that has them as tables.
+struct ShareHeadings {
+  std::string categories, annotations, ops;
+};
+ShareHeadings share_headings(const Job& job);
+
+// The readable_names() of `rows`.
+std::vector<std::string> names_of(std::span<const JobShares::Row> rows);
 
 // Of `count` rows, how many are shown if one more must stand for the rest.
 size_t shown_count(size_t count, size_t most_rows);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "report/terminal/names_apart.h"
 #include "report/terminal/summary_parts.h"
 #include "report/terminal/terminal_text.h"
 
@@ -17,6 +18,21 @@ std::string share_text(Nanos part, Nanos whole) {
   if (whole == 0) return "-";
   const double percent = 100 * fraction_of(part, whole);
   return part > 0 && percent < 0.05 ? "<0.1%" : fmt::format("{:.1f}%", percent);
+}
+
+ShareHeadings share_headings(const Job& job) {
+  const bool is_of_gpu = job.shared<JobShares>().is_of_gpu;
+  const std::string time = is_of_gpu ? "GPU time" : "CPU time";
+  const std::string scope = job.ranks.size() > 1 ? ", summed over the ranks" : "";
+  return {.categories = time + " by category" + scope,
+          .annotations = time + " by annotation" + scope,
+          .ops = (is_of_gpu ? "Top ops by GPU time" : "Top ops by CPU self time") + scope};
+}
+
+std::vector<std::string> names_of(std::span<const JobShares::Row> rows) {
+  std::vector<std::string_view> names;
+  for (const JobShares::Row& row : rows) names.push_back(row.name);
+  return readable_names(names);
 }
 
 size_t shown_count(size_t count, size_t most_rows) {
