@@ -64,11 +64,10 @@ class Layout {
 // The same after a blank line, unless it adds nothing.
 Layout::Add set_off(Layout::Add add) {
   return [add = std::move(add)](Screen& screen) {
-    Screen trial = screen;
-    add(trial);
-    if (trial.line_count() == screen.line_count()) return;
-    screen.add_line();
-    add(screen);
+    Screen with_part = screen;
+    with_part.add_line();
+    add(with_part);
+    if (with_part.line_count() > screen.line_count() + 1) screen = std::move(with_part);
   };
 }
 
