@@ -43,8 +43,6 @@ Sheet sheet_of_kernels(std::string name, const Analysis& analysis,
                       });
 }
 
-Cell percent(double part, double whole) { return whole > 0 ? Cell(100 * part / whole) : Cell(); }
-
 Cell integer_or_blank(std::optional<int64_t> number) { return number ? Cell(*number) : Cell(); }
 
 class KernelSheets : public std::enable_shared_from_this<KernelSheets> {

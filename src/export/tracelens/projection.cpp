@@ -17,7 +17,7 @@ Sheet timeline(const Analysis& analysis, const std::vector<uint32_t>& kernels, c
     rows.emplace_back()
         .add("type", std::string(type))
         .add("time ms", micros(time) / 1e3)
-        .add("percent", busy.total > 0 ? Cell(100 * micros(time) / micros(busy.total)) : Cell());
+        .add("percent", percent(micros(time), micros(busy.total)));
   };
   for (const auto& [type, time] : busy.by_type()) {
     if (type != "idle_time" || !flags.micro_idle_thresh_us) {

@@ -83,6 +83,8 @@ Sheet sheet_of_rows(std::string name, std::vector<Row> rows) {
   return {std::move(name), count, [all = std::move(rows)](size_t at) { return all[at]; }};
 }
 
+Cell percent(double part, double whole) { return whole > 0 ? Cell(100 * part / whole) : Cell(); }
+
 Sheet ranked_sheet(std::string name, const std::vector<double>& times, Percentages percentages,
                    std::function<Row(size_t)> row_for) {
   struct Place {
@@ -98,12 +100,9 @@ Sheet ranked_sheet(std::string name, const std::vector<double>& times, Percentag
   return {std::move(name), times.size(),
           [order = std::move(places), make = std::move(row_for), percentages, total](size_t at) {
             Row row = make(order[at].index);
-            const auto percent = [&](double time) {
-              return total > 0 ? Cell(100 * time / total) : Cell();
-            };
             if (percentages == Percentages::added)
-              row.add("Percentage (%)", percent(order[at].time))
-                  .add("Cumulative Percentage (%)", percent(order[at].time_so_far));
+              row.add("Percentage (%)", percent(order[at].time, total))
+                  .add("Cumulative Percentage (%)", percent(order[at].time_so_far, total));
             return row;
           }};
 }

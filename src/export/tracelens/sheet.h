@@ -13,6 +13,9 @@ namespace kinetrace::tracelens {
 
 using Cell = std::variant<std::monostate, int64_t, double, std::string>;
 
+// Blank where the whole is nothing.
+Cell percent(double part, double whole);
+
 // Pandas' statistics of some numbers. With none, or one for `std`, a cell is blank.
 class Sample {
  public:
