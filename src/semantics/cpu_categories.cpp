@@ -9,8 +9,7 @@ constexpr Rule<std::string_view> kCpuOpRules[] = {
     {"^aten::(to|_to_copy|copy_|clone|contiguous|cat|stack|repeat|type_as)$", "copies and casts",
      "aten::_to_copy"},
     {"^aten::((new_)?empty\\w*|resize_|as_strided_?|(_unsafe_)?view\\w*|_?reshape\\w*|t|transpose_?"
-     "|"
-     "permute|expand(_as)?|select|slice|narrow|(un)?squeeze_?|(un)?flatten|detach_?|alias|chunk|"
+     "|permute|expand(_as)?|select|slice|narrow|(un)?squeeze_?|(un)?flatten|detach_?|alias|chunk|"
      "split\\w*|unbind|lift_fresh|resolve_(conj|neg))$",
      "views and allocation", "aten::empty_strided"},
     {"^aten::(sum|mean|a?max|a?min|argm(ax|in)|all|any|prod|std|var|(linalg_vector_)?norm)$",

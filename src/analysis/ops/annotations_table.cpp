@@ -16,8 +16,7 @@ constexpr ColumnSpec kAnnotationsColumns[] = {
     {"host_ns", ColumnType::quantity, "How long the annotation was open on the CPU."},
     {"device_time_ns", ColumnType::quantity,
      "The GPU time of the kernels that were launched while the annotation was open, by its thread "
-     "or by the "
-     "backward pass. Annotations nest, so this column does not add up."},
+     "or by the backward pass. Annotations nest, so this column does not add up."},
     {"percent", ColumnType::real,
      "`device_time_ns` as a share of the rank's total in `ops_summary`."},
     kKernelCountColumn,

@@ -95,8 +95,7 @@ void fill_gemms(const Analysis& analysis, Table& table) {
 
 extern const TableDefinition kGemmsTable{
     {"gemms",
-     "Matrix multiplications on the GPU: a row per op, shape and type, the most time "
-     "first.",
+     "Matrix multiplications on the GPU: a row per op, shape and type, the most time first.",
      kGemmsColumns, /*has_row_per_event=*/false, "It needs GEMM kernels in the trace."},
     fill_gemms};
 

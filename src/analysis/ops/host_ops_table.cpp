@@ -9,8 +9,7 @@ constexpr ColumnSpec kHostOpsColumns[] = {
     {"name", ColumnType::text, "The op or annotation."},
     {"count", ColumnType::quantity,
      "How often it was called. As in PyTorch's `key_averages()`, an event that is the only child "
-     "of one with the same "
-     "name is part of that call."},
+     "of one with the same name is part of that call."},
     {"total_ns", ColumnType::quantity, "The CPU time of its calls, children included."},
     {"self_ns", ColumnType::quantity,
      "Its CPU time outside any child op, annotation, API call or wait."},

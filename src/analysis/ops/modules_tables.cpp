@@ -39,8 +39,7 @@ constexpr ColumnSpec kModulesColumns[] = {
     {"module", ColumnType::text,
      "The module's class and number, as in `Linear_3`; null for what ran outside every module."},
     {"device_time_ns", ColumnType::quantity,
-     "The GPU time of the module and its submodules. Null in a "
-     "trace without kernels."},
+     "The GPU time of the module and its submodules. Null in a trace without kernels."},
     kPercentColumn,
     kForwardColumn,
     kBackwardColumn,

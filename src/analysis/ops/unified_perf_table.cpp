@@ -8,8 +8,7 @@ constexpr ColumnSpec kUnifiedPerfColumns[] = {
     kRankColumn,
     {"uid", ColumnType::integer,
      "The op's `id` in `events`. A row without an op, or of a graph replay, has a number of its "
-     "own, above every "
-     "`id`."},
+     "own, above every `id`."},
     kOwnerNameColumn,
     kCategoryColumn,
     kSyntheticColumn,

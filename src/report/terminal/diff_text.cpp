@@ -142,7 +142,6 @@ bool add_changes(const std::vector<NamedChange>& changes, const std::string& tit
 void add_tables(const Comparison& comparison, size_t rows, Screen& screen) {
   add_causes(comparison, rows, screen);
   const std::vector<NamedChange>& changes = comparison.ops;
-  const bool has_kernel = comparison.has_kernels;
   if (!changes.empty() && changes[0].difference() == 0) {
     screen.add_line();
     screen.add_line({{"No op's GPU time has changed."}});
@@ -150,9 +149,9 @@ void add_tables(const Comparison& comparison, size_t rows, Screen& screen) {
   bool has_noise =
       add_changes(changes, comparison.matches_by_kernel ? "GPU time, by kernel" : "GPU time, by op",
                   rows, screen);
-  has_noise |=
-      add_changes(comparison.host, "CPU time, waits included",
-                  has_kernel ? std::max(rows, kFewestChanges + 2) - 2 : 2 * rows - 2, screen);
+  has_noise |= add_changes(
+      comparison.host, "CPU time, waits included",
+      comparison.has_kernels ? std::max(rows, kFewestChanges + 2) - 2 : 2 * rows - 2, screen);
   if (has_noise)
     screen.add_line({{"~ marks a change within the noise from step to step.", Style::dim}});
 }

@@ -26,6 +26,7 @@ constexpr size_t kIndexAlignment = 8;
 
 std::string index_head();
 std::string index_directory(std::span<const IndexEntry> entries, uint64_t offset);
+
 Error damaged_index_error(const std::string& file);
 
 // The index of a job is read like a folder, with a path for each part: job.ktindex/0,
